@@ -1,0 +1,103 @@
+import { Refusal } from '../refusal.js';
+import { ARRAY, BUFFER } from '../types/builtins.js';
+import type { RestorableType } from '../types/object-type.js';
+import { isDense, ownNames, type Fields } from '../types/properties.js';
+import type { TypeRegistry } from '../types/type-registry.js';
+import type { Notation, Scalar } from './notation.js';
+
+const MAX_DEPTH = 64;
+const MAX_PARTS = 200_000;
+const MAX_CHARACTERS = 4 * 1024 * 1024;
+
+/** `Array.prototype.sort` costs more to start than a short list takes to sort. */
+function sortNames(names: string[]): string[] {
+  if (names.length > 16) return names.sort();
+  for (let next = 1; next < names.length; next++) {
+    const name = names[next] as string;
+    let slot = next;
+    for (; slot > 0 && (names[slot - 1] as string) > name; slot--)
+      names[slot] = names[slot - 1] as string;
+    names[slot] = name;
+  }
+  return names;
+}
+
+/** Writes the canonical text of one key, within limits. Throws a `Refusal`. */
+export class KeyWriter {
+  private readonly ancestors: object[] = [];
+  private parts = 0;
+  private characters = 0;
+
+  constructor(
+    private readonly notation: Notation,
+    private readonly types: TypeRegistry,
+  ) {}
+
+  /** The text of a value or of any part of it. */
+  write(value: unknown): string {
+    if (++this.parts > MAX_PARTS)
+      throw new Refusal(`is past the limit of ${MAX_PARTS} parts in a key`);
+    if (typeof value === 'object' && value !== null) return this.object(value);
+    if (typeof value === 'function' || typeof value === 'symbol')
+      throw new Refusal(`is a ${typeof value}`);
+    if (typeof value === 'string') this.spend(value.length);
+    return this.notation.scalar(value as Scalar);
+  }
+
+  private spend(characters: number): void {
+    this.characters += characters;
+    if (this.characters > MAX_CHARACTERS) {
+      throw new Refusal(`is past the limit of ${MAX_CHARACTERS} characters in a key`);
+    }
+  }
+
+  private object(value: object): string {
+    const { ancestors } = this;
+    if (ancestors.includes(value)) throw new Refusal('is a circular reference');
+    if (ancestors.push(value) > MAX_DEPTH)
+      throw new Refusal(`is nested more than ${MAX_DEPTH} levels deep`);
+    const text = this.contents(value, this.types.typeOf(value));
+    ancestors.pop();
+    return text;
+  }
+
+  private contents(value: object, type: RestorableType): string {
+    if (!('encode' in type)) return this.fields(value as Fields, type);
+    if (type === ARRAY && isDense(value as unknown[])) return this.items(value as unknown[]);
+
+    let stored = type.encode(value);
+    if (type === BUFFER) {
+      this.spend((stored as Buffer).length);
+      stored = (stored as Buffer).toString('base64url');
+    }
+    return this.notation.coded(type, stored, (part) => this.write(part));
+  }
+
+  private items(items: readonly unknown[]): string {
+    let text = '[';
+    for (let index = 0; index < items.length; index++) {
+      text += (index === 0 ? '' : ',') + this.child(items[index], index);
+    }
+    return `${text}]`;
+  }
+
+  private fields(fields: Fields, type: RestorableType): string {
+    let text = '';
+    for (const name of sortNames(ownNames(fields))) {
+      if (type.kind === 'error' && name === 'stack') continue;
+      const value = fields[name];
+      if (value === undefined && !this.notation.keepsUndefined) continue;
+      this.spend(name.length);
+      text += `${text === '' ? '' : ','}${this.notation.name(name)}=${this.child(value, name)}`;
+    }
+    return `${this.notation.label(type)}(${text})`;
+  }
+
+  private child(value: unknown, step: string | number): string {
+    try {
+      return this.write(value);
+    } catch (error) {
+      throw Refusal.from(error).under(step);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+/** Gives the items of a stored value one after another. */
+export interface Source {
+  read(): unknown;
+}
+
+/** A primitive stands for itself, and a function makes a new copy of an object each time. */
+export type Recipe = unknown;
+
+/** Makes the objects of one shape. */
+export interface Builder {
+  /** Builds one object from the next items. */
+  read(source: Source): object;
+  /** Takes a recipe for each field, and gives the recipe for the object. */
+  recipe(fields: Source): () => object;
+}
+
+/** Makes what a recipe describes. */
+export function follow(recipe: Recipe): unknown {
+  return typeof recipe === 'function' ? (recipe as () => unknown)() : recipe;
+}
+
+/**
+ * Compiles a builder, so that V8 allocates each object in its final form in one step. Only field
+ * names reach the source, as JSON string literals. They must be safe to assign: not `__proto__`, and
+ * not an inherited accessor.
+ */
+export function compileBuilder(prototype: object | null, names: readonly string[]): Builder {
+  const literals = names.map((name) => JSON.stringify(name));
+  const list = (item: (index: number) => string): string =>
+    names.map((_, index) => item(index)).join();
+  const construct = (field: (index: number) => string): string => {
+    if (prototype === Object.prototype) return `({${list((i) => `${literals[i]}:${field(i)}`)}})`;
+    const instance = `new Instance(${list(field)})`;
+    return prototype === null ? `Object.setPrototypeOf(${instance},null)` : instance;
+  };
+
+  const source = `'use strict';
+    function Instance(${list((i) => `f${i}`)}) { ${list((i) => `this[${literals[i]}]=f${i}`)} }
+    Instance.prototype = prototype ?? Object.create(null);
+    return {
+      read: (source) => ${construct(() => 'source.read()')},
+      recipe(fields) {
+        ${names.map((_, i) => `var f${i}=fields.read();`).join('')}
+        return () => ${construct((i) => `typeof f${i}==='function'?f${i}():f${i}`)};
+      },
+    };`;
+  // Unlike `node:vm`, this compiles in the caller's realm, so literals get the caller's prototypes.
+  // eslint-disable-next-line @typescript-eslint/no-implied-eval
+  return (new Function('prototype', source) as (prototype: object | null) => Builder)(prototype);
+}
