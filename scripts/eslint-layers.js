@@ -19,7 +19,7 @@ const LAYERS = [
   ['engine'],
   ['store'],
   ['codec'],
-  ['errors', 'duration'],
+  ['errors', 'duration', 'clock'],
 ];
 
 const LIB = path.join(import.meta.dirname, '..', 'lib');
@@ -34,6 +34,8 @@ const depthOf = (part) => LAYERS.findIndex((layer) => layer.includes(part));
 /** The part of lib/ that an import needs, or undefined for a package that any layer may use. */
 function partImported(importer, specifier) {
   if (specifier.startsWith('.')) return partOf(path.resolve(path.dirname(importer), specifier));
+  // The errors extend Nest's HTTP exceptions, so that a route answers with their status.
+  if (specifier === '@nestjs/common' && partOf(importer) === 'errors') return undefined;
   if (specifier.startsWith('@nestjs/')) return 'nest';
   return specifier.startsWith('nestjs-breakwater') ? 'index' : undefined;
 }
