@@ -2,10 +2,10 @@ import { UncacheableValueError, UnreadableValueError } from './errors.js';
 import { Refusal } from './refusal.js';
 import type { TypeRegistry } from './types/type-registry.js';
 import { copyBytes } from './value/byte-reader.js';
+import { USES_BEFORE_COMPILING } from './value/compile.js';
 import { deepFreeze } from './value/freeze.js';
 import { RecipeReader } from './value/recipe-reader.js';
 import { ShapeCache } from './value/shape-cache.js';
-import { USES_BEFORE_COMPILING } from './value/shape.js';
 import { ValueReader } from './value/value-reader.js';
 import { ValueWriter } from './value/value-writer.js';
 
@@ -42,7 +42,12 @@ export class ValueCodec {
    */
   encode(value: unknown): Buffer {
     try {
-      return new ValueWriter(this.types, this.shapes, this.maxBytes).encode(value);
+      const { revision } = this.types;
+      const bytes = new ValueWriter(this.types, this.shapes, this.maxBytes).encode(value);
+      // Meeting a class's twin half-way withdraws an id that may have been written already.
+      return revision === this.types.revision
+        ? bytes
+        : new ValueWriter(this.types, this.shapes, this.maxBytes).encode(value);
     } catch (error) {
       const refusal = Refusal.from(error);
       throw new UncacheableValueError(refusal.pathFrom('value'), refusal.message, refusal.remedy);
@@ -99,16 +104,19 @@ export class ValueCodec {
     }
   }
 
-  /** Copying compiles the value's shapes in time. A second plan then makes full use of them. */
-  private replanWhenHot(bytes: Buffer, provisional: () => unknown): () => unknown {
-    let copy = provisional;
+  /** Copying gets the value's shapes compiled in time. A new plan then makes full use of that. */
+  private replanWhenHot(bytes: Buffer, first: () => unknown): () => unknown {
+    let copy = first;
     let calls = 0;
+    let replanAt = USES_BEFORE_COMPILING;
     return (): unknown => {
-      if (calls <= USES_BEFORE_COMPILING && calls++ === USES_BEFORE_COMPILING) {
+      if (calls < replanAt && ++calls === replanAt) {
         try {
-          copy = this.plan(bytes).copy;
+          const plan = this.plan(bytes);
+          copy = plan.copy;
+          if (plan.provisional) replanAt *= 2;
         } catch {
-          // A class has lost its id since. The first plan holds the class itself, and stays right.
+          // A class has lost its id since. The old plan holds the class itself, and stays right.
         }
       }
       return copy();

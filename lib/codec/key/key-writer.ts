@@ -6,7 +6,7 @@ import type { TypeRegistry } from '../types/type-registry.js';
 import type { Notation, Scalar } from './notation.js';
 
 const MAX_DEPTH = 64;
-const MAX_PARTS = 200_000;
+const MAX_PARTS = 100_000;
 const MAX_CHARACTERS = 4 * 1024 * 1024;
 
 /** `Array.prototype.sort` costs more to start than a short list takes to sort. */

@@ -37,6 +37,11 @@ function unextended<T extends object>(value: T, inborn: number = 0): T {
   return value;
 }
 
+/** Fake timers give each Date its own `constructor`. */
+function inbornOfDate(date: Date): number {
+  return Object.hasOwn(date, 'constructor') ? 1 : 0;
+}
+
 /** The bytes under a view, as a Buffer that shares them. */
 function bytesOf(view: ArrayBufferView): Buffer {
   // Listing the keys would list every index; a comparison with a new view skips them.
@@ -51,7 +56,7 @@ function bytesOf(view: ArrayBufferView): Buffer {
 /** Dates, which have a tag of their own in stored values. */
 export const DATE: CodedType = builtin(
   'Date',
-  (date: Date) => unextended(date).getTime(),
+  (date: Date) => unextended(date, inbornOfDate(date)).getTime(),
   (time) => new Date(time),
 );
 

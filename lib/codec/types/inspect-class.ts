@@ -1,5 +1,5 @@
 import { digest } from '../digest.js';
-import { BUILTINS } from './builtins.js';
+import { BUILTINS, DATE } from './builtins.js';
 import { BARE, PLAIN, type ObjectType, type OpaqueType } from './object-type.js';
 import type { Class } from './type-codec.js';
 
@@ -69,6 +69,8 @@ export function inspectPrototype(prototype: object): ObjectType {
 
   const chain = lineage(prototype);
   const [type] = chain;
+  // Fake timers put a subclass in the global's place.
+  if (type === Date) return DATE;
   if (type && isBuiltin(type)) {
     const known = type.name === 'Object' ? PLAIN : BUILTINS.get(type.name);
     if (known) return known;

@@ -13,8 +13,8 @@ import {
 } from './object-type.js';
 import type { CacheType, Class, TypeCodec } from './type-codec.js';
 
-/** Bounds the memory of a program that keeps making classes. A forgotten class is a miss. */
-const MAX_LEARNED_CLASSES = 10_000;
+/** Bounds the memory of a program that keeps making classes. */
+const MAX_CLASSES = 10_000;
 
 /** Stands for an id that more than one class has claimed. */
 const AMBIGUOUS = Symbol('ambiguous');
@@ -38,9 +38,11 @@ export class TypeRegistry {
     [PLAIN.id, PLAIN],
     [BARE.id, BARE],
   ]);
-  // Bounded by size, since `max` would allocate all its slots in advance.
-  private readonly learned = new LRUCache<string, FieldsType | typeof AMBIGUOUS>({
-    maxSize: MAX_LEARNED_CLASSES,
+  /** Classes under an id that other processes derive too. None is forgotten, or a twin could take its id. */
+  private readonly learned = new Map<string, FieldsType | typeof AMBIGUOUS>();
+  /** Classes under an id that only this registry knows. `max` would allocate every slot in advance. */
+  private readonly local = new LRUCache<string, FieldsType>({
+    maxSize: MAX_CLASSES,
     sizeCalculation: (): number => 1,
   });
 
@@ -59,7 +61,7 @@ export class TypeRegistry {
 
   /** The type that a stored id stands for, if this process knows it. */
   find(id: string): RestorableType | undefined {
-    const type = this.declared.get(id) ?? this.learned.get(id);
+    const type = this.declared.get(id) ?? this.learned.get(id) ?? this.local.get(id);
     return type === AMBIGUOUS ? undefined : type;
   }
 
@@ -92,6 +94,11 @@ export class TypeRegistry {
         `types[${this.types.indexOf(item)}] must be a class or a codec with type, encode and decode.`,
       );
     }
+    if (isCodec(item) && (owner === Object || owner === Array)) {
+      throw new TypeError(
+        `${owner.name} cannot have a codec in \`types\`: it is what codecs encode to.`,
+      );
+    }
     const type: ObjectType = isCodec(item)
       ? {
           kind: 'custom',
@@ -119,28 +126,31 @@ export class TypeRegistry {
   }
 
   private learn(prototype: object): ObjectType {
-    const type = inspectPrototype(prototype);
-    if (!('prototype' in type) || type.prototype !== prototype) {
-      this.byPrototype.set(prototype, type);
-      return type;
-    }
-
-    const twin = this.learned.get(type.id);
-    if (twin === undefined && !this.declared.has(type.id)) return this.remember(type, type.id);
-
-    // Another process may have met these twins in the other order, so neither keeps the shared id.
-    this.learned.set(type.id, AMBIGUOUS);
-    if (twin !== undefined && twin !== AMBIGUOUS) {
-      this.remember(twin, `${type.id}@${randomUUID()}`);
-      this.revision++;
-    }
-    return this.remember(type, `${type.id}@${randomUUID()}`);
+    const found = inspectPrototype(prototype);
+    const type =
+      'prototype' in found && found.prototype === prototype ? this.claimId(found) : found;
+    this.byPrototype.set(prototype, type);
+    return type;
   }
 
-  private remember(type: FieldsType, id: string): FieldsType {
-    const named: FieldsType = { ...type, id };
-    this.learned.set(id, named);
-    this.byPrototype.set(type.prototype as object, named);
-    return named;
+  private claimId(type: FieldsType): FieldsType {
+    const twin = this.learned.get(type.id);
+    if (twin === undefined && !this.declared.has(type.id) && this.learned.size < MAX_CLASSES) {
+      this.learned.set(type.id, type);
+      return type;
+    }
+    if (twin !== undefined && twin !== AMBIGUOUS) {
+      // Another process may have met the twins in the other order, so neither keeps the id.
+      this.learned.set(type.id, AMBIGUOUS);
+      this.byPrototype.set(twin.prototype as object, this.withLocalId(twin));
+      this.revision++;
+    }
+    return this.withLocalId(type);
+  }
+
+  private withLocalId(type: FieldsType): FieldsType {
+    const renamed: FieldsType = { ...type, id: `${type.id}@${randomUUID()}` };
+    this.local.set(renamed.id, renamed);
+    return renamed;
   }
 }

@@ -1,13 +1,8 @@
 import { UnreadableValueError } from '../errors.js';
 import type { CodedType } from '../types/object-type.js';
-import { FORMAT, Header } from './format.js';
+import { damaged, FORMAT, Header } from './format.js';
 import type { ShapeCache } from './shape-cache.js';
 import type { Shape } from './shape.js';
-
-/** The error for bytes that contradict themselves. */
-export function damaged(): UnreadableValueError {
-  return new UnreadableValueError('The stored value is damaged.');
-}
 
 /** A copy whose ArrayBuffer holds nothing else, unlike a slice of Node's pool. */
 export function copyBytes(bytes: Uint8Array): Buffer {

@@ -14,6 +14,9 @@ export interface Builder {
   recipe(fields: Source): () => object;
 }
 
+/** Objects built before the first shape is compiled. */
+export const USES_BEFORE_COMPILING = 64;
+
 /** Makes what a recipe describes. */
 export function follow(recipe: Recipe): unknown {
   return typeof recipe === 'function' ? (recipe as () => unknown)() : recipe;
@@ -24,19 +27,19 @@ export function follow(recipe: Recipe): unknown {
  * names reach the source, as JSON string literals. They must be safe to assign: not `__proto__`, and
  * not an inherited accessor.
  */
-export function compileBuilder(prototype: object | null, names: readonly string[]): Builder {
+function compileBuilder(prototype: object | null, names: readonly string[]): Builder {
   const literals = names.map((name) => JSON.stringify(name));
   const list = (item: (index: number) => string): string =>
     names.map((_, index) => item(index)).join();
   const construct = (field: (index: number) => string): string => {
-    if (prototype === Object.prototype) return `({${list((i) => `${literals[i]}:${field(i)}`)}})`;
-    const instance = `new Instance(${list(field)})`;
-    return prototype === null ? `Object.setPrototypeOf(${instance},null)` : instance;
+    const literal = `({${list((i) => `${literals[i]}:${field(i)}`)}})`;
+    if (prototype === null) return `Object.setPrototypeOf(${literal},null)`;
+    return prototype === Object.prototype ? literal : `new Instance(${list(field)})`;
   };
 
   const source = `'use strict';
     function Instance(${list((i) => `f${i}`)}) { ${list((i) => `this[${literals[i]}]=f${i}`)} }
-    Instance.prototype = prototype ?? Object.create(null);
+    Instance.prototype = prototype;
     return {
       read: (source) => ${construct(() => 'source.read()')},
       recipe(fields) {
@@ -44,7 +47,22 @@ export function compileBuilder(prototype: object | null, names: readonly string[
         return () => ${construct((i) => `typeof f${i}==='function'?f${i}():f${i}`)};
       },
     };`;
-  // Unlike `node:vm`, this compiles in the caller's realm, so literals get the caller's prototypes.
+  // Unlike `node:vm`, this stays in a test runner's sandbox, so literals get its prototypes.
   // eslint-disable-next-line @typescript-eslint/no-implied-eval
   return (new Function('prototype', source) as (prototype: object | null) => Builder)(prototype);
+}
+
+/** Compiles shapes that have earned it. */
+export class Compiler {
+  /**
+   * How many objects a shape must have built. It rises with each compilation, so dictionaries whose
+   * keys keep changing soon stop qualifying, while a shape in real use always gets there.
+   */
+  threshold: number = USES_BEFORE_COMPILING;
+
+  /** The builder for objects with this prototype and these fields. */
+  compile(prototype: object | null, names: readonly string[]): Builder {
+    this.threshold += 4;
+    return compileBuilder(prototype, names);
+  }
 }

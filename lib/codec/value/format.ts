@@ -1,3 +1,5 @@
+import { UnreadableValueError } from '../errors.js';
+
 /*
  * A stored value is a header and three sections:
  *
@@ -60,3 +62,8 @@ export const CYCLIC = 0x80;
 
 /** The tag without those marks. */
 export const TAG_MASK = 0x3f;
+
+/** The error for bytes that contradict this layout. */
+export function damaged(): UnreadableValueError {
+  return new UnreadableValueError('The stored value is damaged.');
+}

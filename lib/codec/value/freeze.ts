@@ -19,9 +19,10 @@ function guardsFor(prototype: object): PropertyDescriptorMap {
   return guards;
 }
 
-const GUARDS = new Map<unknown, PropertyDescriptorMap>(
-  [Date, Map, Set, URL, URLSearchParams].map(({ prototype }) => [prototype, guardsFor(prototype)]),
-);
+const GUARDS = [Date, Map, Set, URL, URLSearchParams].map((type) => ({
+  type,
+  guards: guardsFor(type.prototype),
+}));
 
 /** Bytes cannot be frozen, and a pattern that tracks its position cannot match once it is. */
 function staysWritable(value: object): boolean {
@@ -41,7 +42,7 @@ export function deepFreeze(value: unknown, types: TypeRegistry): void {
   if (staysWritable(value) || types.hasCodec(value)) return;
 
   const children = childrenOf(value);
-  const guards = GUARDS.get(Object.getPrototypeOf(value));
+  const guards = GUARDS.find(({ type }) => value instanceof type)?.guards;
   if (guards) guarded.add(Object.defineProperties(value, guards));
   Object.freeze(value);
   for (const child of children) deepFreeze(child, types);

@@ -1,7 +1,7 @@
 import { copyBytes } from './byte-reader.js';
 import { follow, type Recipe, type Source } from './compile.js';
 import { CYCLIC, SHARED, Tag, TAG_MASK } from './format.js';
-import { fillShell, shellMaker } from './shell.js';
+import { shellFor, type Shell } from './shell.js';
 import type { ValueReader } from './value-reader.js';
 
 /** Holds a shared object of the copy that is being made. */
@@ -20,8 +20,8 @@ function arrayRecipe(items: Recipe[]): () => unknown[] {
   };
 }
 
-function derivedRecipe<Stored>(build: (stored: Stored) => unknown, stored: Recipe): () => unknown {
-  return (): unknown => build(follow(stored) as Stored);
+function derivedRecipe(build: (stored: never) => unknown, stored: Recipe): () => unknown {
+  return (): unknown => build(follow(stored) as never);
 }
 
 function dateRecipe(time: number): () => Date {
@@ -32,13 +32,9 @@ function referenceRecipe(slot: Slot): () => unknown {
   return (): unknown => slot.current;
 }
 
-function sharedRecipe(
-  slot: Slot,
-  makeShell: (() => object) | undefined,
-  contents: Recipe,
-): () => unknown {
-  if (!makeShell) return (): unknown => (slot.current = follow(contents));
-  return (): unknown => fillShell((slot.current = makeShell()), follow(contents));
+function sharedRecipe(slot: Slot, shell: Shell | undefined, contents: Recipe): () => unknown {
+  if (!shell) return (): unknown => (slot.current = follow(contents));
+  return (): unknown => shell.fill((slot.current = shell.make()), follow(contents) as object);
 }
 
 /** Empties the slots after each copy, which would otherwise keep a caller's objects alive. */
@@ -82,11 +78,7 @@ export class RecipeReader implements Source {
     const tag = marked & TAG_MASK;
     const slot = cursor.share<Slot>(position, { current: undefined });
     this.slots.push(slot);
-    return sharedRecipe(
-      slot,
-      marked & CYCLIC ? shellMaker(cursor, tag) : undefined,
-      this.item(tag),
-    );
+    return sharedRecipe(slot, marked & CYCLIC ? shellFor(cursor, tag) : undefined, this.item(tag));
   }
 
   private item(tag: number): Recipe {

@@ -2,10 +2,19 @@ import { LRUCache } from 'lru-cache';
 import { UnreadableValueError } from '../errors.js';
 import type { RestorableType } from '../types/object-type.js';
 import type { TypeRegistry } from '../types/type-registry.js';
+import { Compiler } from './compile.js';
+import { damaged } from './format.js';
 import { Shape } from './shape.js';
 
 /** A line of the table: a type's id, the field names, and those of them that are not enumerable. */
 type Line = [id: string, names: string[], hidden?: string[]];
+
+/** A line that was written lately. */
+interface Written {
+  readonly type: RestorableType;
+  readonly names: readonly string[];
+  readonly line: string;
+}
 
 /** The shapes of one stored value. */
 interface Table {
@@ -51,25 +60,26 @@ export class ShapeCache {
   private readonly shapes = boundedCache<Shape>();
   private readonly tables = boundedCache<Table>();
   // These two spare building or hashing a long text for each look-up.
-  private readonly recentShapes = new Array<Shape | undefined>(RECENT_SLOTS);
+  private readonly recentLines = new Array<Written | undefined>(RECENT_SLOTS);
   private readonly recentTables = new Array<Table | undefined>(RECENT_SLOTS);
+  private readonly compiler = new Compiler();
   private revision = 0;
 
   constructor(private readonly types: TypeRegistry) {}
 
-  /** The shape of an object that is being written. */
-  of(type: RestorableType, names: readonly string[], hidden: readonly string[]): Shape {
+  /** The table's line for an object that is being written. */
+  lineOf(type: RestorableType, names: readonly string[], hidden: readonly string[]): string {
     const slot = slotOf(type, names);
-    const recent = this.recentShapes[slot];
+    const recent = this.recentLines[slot];
     if (hidden.length === 0 && recent?.type === type && sameNames(recent.names, names))
-      return recent;
+      return recent.line;
 
     const line = JSON.stringify(
       hidden.length > 0 ? [type.id, names, hidden] : [type.id, names],
     ).replace(BEYOND_LATIN_1, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-    const shape = new Shape(line, type, names, hidden);
-    if (hidden.length === 0 && line.length <= MAX_RECENT_LENGTH) this.recentShapes[slot] = shape;
-    return shape;
+    if (hidden.length === 0 && line.length <= MAX_RECENT_LENGTH)
+      this.recentLines[slot] = { type, names, line };
+    return line;
   }
 
   /** The shapes that a stored table lists. */
@@ -99,14 +109,13 @@ export class ShapeCache {
   private parseLine(slice: string): Shape {
     const line = structuredClone(slice);
     const [id, names, hidden = []] = JSON.parse(line) as Line;
-    if (!isNameList(names) || !isNameList(hidden))
-      throw new UnreadableValueError('The stored value is damaged.');
+    if (!isNameList(names) || !isNameList(hidden)) throw damaged();
     const type = this.types.find(id);
     if (!type)
       throw new UnreadableValueError(
         `This process has not met the class ${JSON.stringify(id)} yet.`,
       );
-    const shape = new Shape(line, type, names, hidden);
+    const shape = new Shape(this.compiler, type, names, hidden);
     this.shapes.set(line, shape);
     return shape;
   }

@@ -1,15 +1,13 @@
 import type { FieldsType, RestorableType } from '../types/object-type.js';
-import { defineField, type Fields } from '../types/properties.js';
-import { compileBuilder, follow, type Builder, type Recipe, type Source } from './compile.js';
-
-/** Objects built before a shape is compiled. A dictionary whose keys keep changing never gets there. */
-export const USES_BEFORE_COMPILING = 64;
+import { copyProperties, defineField, type Fields } from '../types/properties.js';
+import { follow, type Builder, type Compiler, type Recipe, type Source } from './compile.js';
 
 /** Wider objects are dictionaries to V8, and gain nothing from compiling. */
 const MAX_COMPILED_FIELDS = 127;
 
 /** Whether assigning this name to a new object creates an ordinary own property. */
 function isAssignable(prototype: object | null, name: string): boolean {
+  if (name === '__proto__') return false;
   if (prototype === null || !(name in prototype)) return true;
   const inherited = Object.getOwnPropertyDescriptor(prototype, name);
   return inherited
@@ -27,8 +25,7 @@ export class Shape {
   private readonly regular: boolean;
 
   constructor(
-    /** Its line in the table of a stored value. */
-    readonly line: string,
+    private readonly compiler: Compiler,
     readonly type: RestorableType,
     readonly names: readonly string[],
     hidden: readonly string[],
@@ -47,13 +44,18 @@ export class Shape {
   }
 
   /** An object with no fields yet. No constructor of the application runs. */
-  blank(): object {
+  make(): object {
     const { prototype } = this;
     return (
       this.type.kind === 'error'
         ? Object.setPrototypeOf(new Error(), prototype)
         : Object.create(prototype)
     ) as object;
+  }
+
+  /** Moves the fields of one object of this shape into an empty one. */
+  fill(empty: object, contents: object): object {
+    return this.regular ? Object.assign(empty, contents) : copyProperties(empty, contents);
   }
 
   /** Builds one object from the next items. */
@@ -72,10 +74,10 @@ export class Shape {
   }
 
   private interpret(source: Source): object {
-    if (++this.uses >= USES_BEFORE_COMPILING && this.warmingUp) {
-      this.compiled = compileBuilder(this.prototype, this.names);
+    if (++this.uses >= this.compiler.threshold && this.warmingUp) {
+      this.compiled = this.compiler.compile(this.prototype, this.names);
     }
-    const target = this.blank() as Fields;
+    const target = this.make() as Fields;
     for (const name of this.names) {
       if (this.regular) target[name] = source.read();
       else defineField(target, name, source.read(), !this.hidden.has(name));

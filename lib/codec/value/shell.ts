@@ -3,31 +3,49 @@ import { copyProperties } from '../types/properties.js';
 import type { ByteReader } from './byte-reader.js';
 import { Tag } from './format.js';
 
-/*
+/**
  * An object that contains itself must exist before its contents. So references get an empty shell,
  * which takes over the contents once they are built.
  */
+export interface Shell<T = object> {
+  make(): T;
+  fill(shell: T, contents: T): T;
+}
 
-/** Looks at the item under the cursor, without moving it, and tells how to make its shell. */
-export function shellMaker(cursor: ByteReader, tag: number): () => object {
-  if (tag === Tag.array) return (): object => [];
+const DENSE_SHELL: Shell<unknown[]> = {
+  make: (): unknown[] => [],
+  fill(shell: unknown[], items: unknown[]): unknown[] {
+    for (const item of items) shell.push(item);
+    return shell;
+  },
+};
+
+const ARRAY_SHELL: Shell = { make: (): object => [], fill: copyProperties };
+
+const MAP_SHELL: Shell<Map<unknown, unknown>> = {
+  make: (): Map<unknown, unknown> => new Map(),
+  fill(shell: Map<unknown, unknown>, entries: Map<unknown, unknown>): Map<unknown, unknown> {
+    for (const [key, value] of entries) shell.set(key, value);
+    return shell;
+  },
+};
+
+const SET_SHELL: Shell<Set<unknown>> = {
+  make: (): Set<unknown> => new Set(),
+  fill(shell: Set<unknown>, members: Set<unknown>): Set<unknown> {
+    for (const member of members) shell.add(member);
+    return shell;
+  },
+};
+
+/** The shell for the item under the cursor, which stays where it is. */
+export function shellFor(cursor: ByteReader, tag: number): Shell {
+  if (tag === Tag.array) return DENSE_SHELL;
   const { position } = cursor;
   const shape = cursor.shape();
   cursor.position = position;
 
-  if (tag === Tag.fields) return (): object => shape.blank();
-  if (shape.type === MAP) return (): object => new Map();
-  return shape.type === SET ? (): object => new Set() : (): object => [];
-}
-
-/** Moves an object's contents into its shell. */
-export function fillShell(shell: object, contents: unknown): object {
-  if (shell instanceof Map) {
-    for (const [key, value] of contents as Map<unknown, unknown>) shell.set(key, value);
-  } else if (shell instanceof Set) {
-    for (const member of contents as Set<unknown>) shell.add(member);
-  } else {
-    copyProperties(shell, contents as object);
-  }
-  return shell;
+  if (tag === Tag.fields) return shape;
+  if (shape.type === MAP) return MAP_SHELL;
+  return shape.type === SET ? SET_SHELL : ARRAY_SHELL;
 }

@@ -1,7 +1,7 @@
-import { ByteReader, damaged } from './byte-reader.js';
+import { ByteReader } from './byte-reader.js';
 import type { Source } from './compile.js';
-import { CYCLIC, SHARED, Tag, TAG_MASK } from './format.js';
-import { fillShell, shellMaker } from './shell.js';
+import { CYCLIC, damaged, SHARED, Tag, TAG_MASK } from './format.js';
+import { shellFor } from './shell.js';
 
 /** Builds a value from its stored form. */
 export class ValueReader extends ByteReader implements Source {
@@ -54,7 +54,8 @@ export class ValueReader extends ByteReader implements Source {
   /** The items of an array, each taken from the source. */
   items(source: Source): unknown[] {
     const items: unknown[] = [];
-    for (let left = this.count(); left > 0; left--) items.push(source.read());
+    const count = this.count();
+    for (let index = 0; index < count; index++) items[index] = source.read();
     return items;
   }
 
@@ -81,6 +82,7 @@ export class ValueReader extends ByteReader implements Source {
     const position = this.position - 1;
     const tag = marked & TAG_MASK;
     if ((marked & CYCLIC) === 0) return this.share(position, this.item(tag));
-    return fillShell(this.share(position, shellMaker(this, tag)()), this.item(tag));
+    const shell = shellFor(this, tag);
+    return shell.fill(this.share(position, shell.make()), this.item(tag) as object);
   }
 }

@@ -1,12 +1,11 @@
 import { Refusal } from '../refusal.js';
-import { ARRAY, BUFFER, DATE, MAP, SET } from '../types/builtins.js';
+import { ARRAY, BUFFER, DATE } from '../types/builtins.js';
 import type { CodedType, FieldsType } from '../types/object-type.js';
 import { isDense, ownNames, type Fields } from '../types/properties.js';
 import type { TypeRegistry } from '../types/type-registry.js';
 import { ByteWriter } from './byte-writer.js';
 import { CYCLIC, SHARED, Tag } from './format.js';
 import type { ShapeCache } from './shape-cache.js';
-import type { Shape } from './shape.js';
 
 const MAX_DEPTH = 500;
 const NONE: readonly string[] = [];
@@ -18,6 +17,8 @@ export class ValueWriter {
   private readonly ancestors: object[] = [];
   private readonly indices = new Map<string, number>();
   private table = '';
+  /** The position of the innermost object whose codec's data is being written. */
+  private codecAt = -1;
 
   constructor(
     private readonly types: TypeRegistry,
@@ -75,14 +76,12 @@ export class ValueWriter {
 
   private reference(value: object, position: number): void {
     const cyclic = this.ancestors.includes(value);
-    if (cyclic) {
-      const type = this.types.typeOf(value);
-      if ('encode' in type && type !== ARRAY && type !== MAP && type !== SET) {
-        throw new Refusal(
-          'is a circular reference to an object that only its codec can build',
-          'Leave it out of what the codec stores.',
-        );
-      }
+    if (cyclic && position <= this.codecAt) {
+      // The codec would be asked to decode an object that is not complete yet.
+      throw new Refusal(
+        'is a circular reference through a codec',
+        'Leave it out of what the codec stores.',
+      );
     }
     this.out.mark(position, cyclic ? SHARED | CYCLIC : SHARED);
     this.out.counted(Tag.reference, position);
@@ -106,8 +105,11 @@ export class ValueWriter {
     } else if (type === BUFFER) {
       this.out.bytes(stored as Buffer);
     } else {
-      this.out.counted(Tag.coded, this.indexOf(this.shapes.of(type, NONE, NONE)));
+      const outer = this.codecAt;
+      if (type.kind === 'custom') this.codecAt = this.out.position;
+      this.out.counted(Tag.coded, this.indexOf(this.shapes.lineOf(type, NONE, NONE)));
       this.write(stored);
+      this.codecAt = outer;
     }
   }
 
@@ -118,7 +120,7 @@ export class ValueWriter {
     const hidden = allVisible
       ? NONE
       : names.filter((name) => !Object.prototype.propertyIsEnumerable.call(fields, name));
-    this.out.counted(Tag.fields, this.indexOf(this.shapes.of(type, names, hidden)));
+    this.out.counted(Tag.fields, this.indexOf(this.shapes.lineOf(type, names, hidden)));
 
     for (const name of names) {
       try {
@@ -131,7 +133,7 @@ export class ValueWriter {
     }
   }
 
-  private indexOf({ line }: Shape): number {
+  private indexOf(line: string): number {
     let index = this.indices.get(line);
     if (index === undefined) {
       index = this.indices.size;
