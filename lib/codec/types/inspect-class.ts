@@ -70,7 +70,7 @@ export function inspectPrototype(prototype: object): ObjectType {
   const chain = lineage(prototype);
   const [type] = chain;
   // Fake timers put a subclass in the global's place.
-  if (type === Date) return DATE;
+  if (prototype === Date.prototype) return DATE;
   if (type && isBuiltin(type)) {
     const known = type.name === 'Object' ? PLAIN : BUILTINS.get(type.name);
     if (known) return known;
