@@ -1,3 +1,4 @@
+import { RecentNames } from '../recent-names.js';
 import { Refusal } from '../refusal.js';
 import { ARRAY, BUFFER } from '../types/builtins.js';
 import type { RestorableType } from '../types/object-type.js';
@@ -9,18 +10,15 @@ const MAX_DEPTH = 64;
 const MAX_PARTS = 100_000;
 const MAX_CHARACTERS = 4 * 1024 * 1024;
 
-/** `Array.prototype.sort` costs more to start than a short list takes to sort. */
-function sortNames(names: string[]): string[] {
-  if (names.length > 16) return names.sort();
-  for (let next = 1; next < names.length; next++) {
-    const name = names[next] as string;
-    let slot = next;
-    for (; slot > 0 && (names[slot - 1] as string) > name; slot--)
-      names[slot] = names[slot - 1] as string;
-    names[slot] = name;
-  }
-  return names;
+/** The properties of an object in canonical order, each with the text that goes before its value. */
+function sortFields(
+  notation: Notation,
+  names: readonly string[],
+): { name: string; prefix: string }[] {
+  return names.toSorted().map((name) => ({ name, prefix: `${notation.name(name)}=` }));
 }
+
+const SORTED = { exact: new RecentNames(sortFields), loose: new RecentNames(sortFields) };
 
 /** Writes the canonical text of one key, within limits. Throws a `Refusal`. */
 export class KeyWriter {
@@ -83,12 +81,15 @@ export class KeyWriter {
 
   private fields(fields: Fields, type: RestorableType): string {
     let text = '';
-    for (const name of sortNames(ownNames(fields))) {
+    for (const { name, prefix } of SORTED[this.notation.kind].get(
+      this.notation,
+      ownNames(fields),
+    )) {
       if (type.kind === 'error' && name === 'stack') continue;
       const value = fields[name];
-      if (value === undefined && !this.notation.keepsUndefined) continue;
+      if (value === undefined && this.notation.kind === 'loose') continue;
       this.spend(name.length);
-      text += `${text === '' ? '' : ','}${this.notation.name(name)}=${this.child(value, name)}`;
+      text += (text === '' ? prefix : `,${prefix}`) + this.child(value, name);
     }
     return `${this.notation.label(type)}(${text})`;
   }

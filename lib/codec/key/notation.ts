@@ -7,8 +7,8 @@ export type Scalar = string | number | bigint | boolean | null | undefined;
 
 /** How keys are spelled, and so which of their differences count. */
 export interface Notation {
-  /** Whether a property that holds `undefined` differs from a missing one. */
-  readonly keepsUndefined: boolean;
+  /** A loose notation takes a property that holds `undefined` for a missing one. */
+  readonly kind: 'exact' | 'loose';
   scalar(value: Scalar): string;
   name(property: string): string;
   /** What goes before an object's fields. */
@@ -37,7 +37,7 @@ function quote(text: string): string {
 
 /** Spells alike whatever may name the same thing. */
 export const LOOSE: Notation = {
-  keepsUndefined: false,
+  kind: 'loose',
   name: word,
   label: (): string => '',
 
@@ -59,7 +59,7 @@ export const LOOSE: Notation = {
 
 /** Spells apart whatever a method could tell apart, except the order of properties. */
 export const EXACT: Notation = {
-  keepsUndefined: true,
+  kind: 'exact',
   name: quote,
   label: (type: RestorableType): string =>
     type === PLAIN || type === BARE ? '' : `<${JSON.stringify(type.id)}>`,

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { UnreadableValueError } from '../errors.js';
+import { RecentNames } from '../recent-names.js';
 import type { RestorableType } from '../types/object-type.js';
 import type { TypeRegistry } from '../types/type-registry.js';
 import { Compiler } from './compile.js';
@@ -8,13 +9,6 @@ import { Shape } from './shape.js';
 
 /** A line of the table: a type's id, the field names, and those of them that are not enumerable. */
 type Line = [id: string, names: string[], hidden?: string[]];
-
-/** A line that was written lately. */
-interface Written {
-  readonly type: RestorableType;
-  readonly names: readonly string[];
-  readonly line: string;
-}
 
 /** The shapes of one stored value. */
 interface Table {
@@ -36,16 +30,15 @@ function boundedCache<T extends object>(): LRUCache<string, T> {
   });
 }
 
-function slotOf(type: RestorableType, names: readonly string[]): number {
-  let hash = type.id.length;
-  for (const name of names) hash = (hash * 31 + name.length + (name.charCodeAt(0) | 0)) & 0xffffff;
-  return hash % RECENT_SLOTS;
-}
-
-function sameNames(left: readonly string[], right: readonly string[]): boolean {
-  if (left.length !== right.length) return false;
-  for (let index = 0; index < left.length; index++) if (left[index] !== right[index]) return false;
-  return true;
+function spellLine(
+  type: RestorableType,
+  names: readonly string[],
+  hidden: readonly string[] = [],
+): string {
+  return JSON.stringify(hidden.length > 0 ? [type.id, names, hidden] : [type.id, names]).replace(
+    BEYOND_LATIN_1,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 function isNameList(list: unknown): boolean {
@@ -59,8 +52,8 @@ function isNameList(list: unknown): boolean {
 export class ShapeCache {
   private readonly shapes = boundedCache<Shape>();
   private readonly tables = boundedCache<Table>();
-  // These two spare building or hashing a long text for each look-up.
-  private readonly recentLines = new Array<Written | undefined>(RECENT_SLOTS);
+  private readonly lines = new RecentNames(spellLine);
+  /** By length, which spares hashing a long text on each read. */
   private readonly recentTables = new Array<Table | undefined>(RECENT_SLOTS);
   private readonly compiler = new Compiler();
   private revision = 0;
@@ -69,17 +62,7 @@ export class ShapeCache {
 
   /** The table's line for an object that is being written. */
   lineOf(type: RestorableType, names: readonly string[], hidden: readonly string[]): string {
-    const slot = slotOf(type, names);
-    const recent = this.recentLines[slot];
-    if (hidden.length === 0 && recent?.type === type && sameNames(recent.names, names))
-      return recent.line;
-
-    const line = JSON.stringify(
-      hidden.length > 0 ? [type.id, names, hidden] : [type.id, names],
-    ).replace(BEYOND_LATIN_1, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-    if (hidden.length === 0 && line.length <= MAX_RECENT_LENGTH)
-      this.recentLines[slot] = { type, names, line };
-    return line;
+    return hidden.length > 0 ? spellLine(type, names, hidden) : this.lines.get(type, names);
   }
 
   /** The shapes that a stored table lists. */
