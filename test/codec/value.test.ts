@@ -1,5 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import { inspect, types } from 'node:util';
+import { runInNewContext } from 'node:vm';
 import { NotFoundException } from '@nestjs/common';
 import { Exclude, instanceToPlain } from 'class-transformer';
 import fc from 'fast-check';
@@ -85,6 +86,14 @@ describe('a hit equals the miss', () => {
       ),
       SEEDED,
     );
+  });
+
+  it('for built-ins from outside a test runner’s sandbox', () => {
+    const value: unknown = runInNewContext(
+      '({ list: [new Date(0)], map: new Map([[1, Uint8Array.of(2)]]) })',
+    );
+    for (const hit of hits(value))
+      deepStrictEqual(hit, { list: [new Date(0)], map: new Map([[1, Uint8Array.of(2)]]) });
   });
 
   it('for an invalid Date', () => {
