@@ -1,0 +1,111 @@
+import {
+  type DeadLetter,
+  type Job,
+  type JobOutcome,
+  type Jobs,
+  jobsTopic,
+  MAX_DEAD_LETTERS,
+} from '../features.js';
+import type { Keyspace, Table } from './keyspace.js';
+import type { MemoryBus } from './memory-bus.js';
+
+interface StoredJob {
+  payload: Buffer;
+  failures: number;
+  /** Set while a worker runs it. */
+  claim?: string;
+  /** It was pushed while it ran. */
+  again?: boolean;
+}
+
+interface Queue {
+  jobs: Map<string, StoredJob>;
+  waiting: Set<string>;
+  /** Jobs that run or await a retry, and when they go back to waiting. */
+  due: Map<string, number>;
+  deadLetters: DeadLetter[];
+}
+
+/** The reload queues of the embedded store. */
+export class MemoryJobs implements Jobs {
+  private readonly queues: Table<Queue>;
+
+  constructor(
+    private readonly keyspace: Keyspace,
+    private readonly bus: MemoryBus,
+  ) {
+    this.queues = keyspace.table('queue');
+  }
+
+  push(cache: string, id: string, payload: Buffer, maxJobs: number): Promise<boolean> {
+    const { jobs, waiting } = this.queue(cache);
+    const job = jobs.get(id);
+    if (job) {
+      job.again = job.claim !== undefined;
+      return Promise.resolve(true);
+    }
+    if (jobs.size >= maxJobs) return Promise.resolve(false);
+    jobs.set(id, { payload, failures: 0 });
+    if (waiting.add(id).size === 1) this.bus.wake(jobsTopic(cache));
+    return Promise.resolve(true);
+  }
+
+  take(cache: string, holdMs: number): Promise<Job | { dueInMs: number | undefined }> {
+    const { jobs, waiting, due } = this.queue(cache);
+    const now = this.keyspace.now();
+    let dueInMs: number | undefined;
+    for (const [id, dueAt] of due) {
+      if (dueAt > now) dueInMs = Math.min(dueInMs ?? Infinity, dueAt - now);
+      else if (due.delete(id)) waiting.add(id);
+    }
+    const [id] = waiting;
+    const job = id === undefined ? undefined : jobs.get(id);
+    if (id === undefined || !job) return Promise.resolve({ dueInMs });
+    waiting.delete(id);
+    due.set(id, now + holdMs);
+    if (job.claim !== undefined) job.failures++;
+    job.claim = this.keyspace.mint();
+    job.again = false;
+    return Promise.resolve({ id, payload: job.payload, failures: job.failures, claim: job.claim });
+  }
+
+  renew(cache: string, { id, claim }: Job, holdMs: number): Promise<void> {
+    const { jobs, due } = this.queue(cache);
+    if (jobs.get(id)?.claim === claim && due.has(id)) due.set(id, this.keyspace.now() + holdMs);
+    return Promise.resolve();
+  }
+
+  finish(cache: string, { id, claim }: Job, outcome: JobOutcome): Promise<void> {
+    const { jobs, waiting, due, deadLetters } = this.queue(cache);
+    const job = jobs.get(id);
+    if (job?.claim !== claim || !due.delete(id)) return Promise.resolve();
+    job.claim = undefined;
+    if ('retryInMs' in outcome) {
+      if (outcome.status === 'failed') job.failures++;
+      due.set(id, this.keyspace.now() + outcome.retryInMs);
+      return Promise.resolve();
+    }
+    if (outcome.status === 'dead') {
+      deadLetters.unshift({ id, reason: outcome.reason });
+      deadLetters.splice(MAX_DEAD_LETTERS);
+    }
+    job.failures = 0;
+    if (job.again) waiting.add(id);
+    else jobs.delete(id);
+    return Promise.resolve();
+  }
+
+  inspect(cache: string): Promise<{ depth: number; deadLetters: DeadLetter[] }> {
+    const { jobs, deadLetters } = this.queue(cache);
+    return Promise.resolve({ depth: jobs.size, deadLetters: [...deadLetters] });
+  }
+
+  private queue(cache: string): Queue {
+    let queue = this.queues.get(cache);
+    if (!queue) {
+      queue = { jobs: new Map(), waiting: new Set(), due: new Map(), deadLetters: [] };
+      this.queues.set(cache, queue);
+    }
+    return queue;
+  }
+}

@@ -1,0 +1,53 @@
+import type { Clock } from '../../clock.js';
+import type { Store } from '../store.js';
+import { Keyspace } from './keyspace.js';
+import { MemoryBus } from './memory-bus.js';
+import { MemoryEntries } from './memory-entries.js';
+import { MemoryFilters } from './memory-filters.js';
+import { MemoryGuards } from './memory-guards.js';
+import { MemoryJobs } from './memory-jobs.js';
+import { MemoryLocks } from './memory-locks.js';
+import { MemoryCheckpoints, MemoryCounters, MemoryRates } from './memory-tallies.js';
+
+const DEFAULT_MAX_BYTES = 256 * 1024 * 1024;
+
+/** The embedded store: what Redis does for the engine, inside one process. */
+export class MemoryStore implements Store {
+  readonly available = true;
+  readonly keyspace: Keyspace;
+  readonly bus: MemoryBus;
+  readonly entries: MemoryEntries;
+  readonly guards: MemoryGuards;
+  readonly filters: MemoryFilters;
+  readonly jobs: MemoryJobs;
+  readonly locks: MemoryLocks;
+  readonly counters = new MemoryCounters();
+  readonly rates: MemoryRates;
+  readonly checkpoints: MemoryCheckpoints;
+
+  constructor(clock: Clock, maxBytes: number = DEFAULT_MAX_BYTES) {
+    this.keyspace = new Keyspace(clock, maxBytes);
+    this.bus = new MemoryBus(this.keyspace);
+    this.entries = new MemoryEntries(this.keyspace, this.bus, (guard) =>
+      this.guards.isFenced(guard),
+    );
+    this.guards = new MemoryGuards(this.keyspace, this.entries);
+    this.filters = new MemoryFilters(this.keyspace);
+    this.jobs = new MemoryJobs(this.keyspace, this.bus);
+    this.locks = new MemoryLocks(this.keyspace, this.bus);
+    this.rates = new MemoryRates(this.keyspace);
+    this.checkpoints = new MemoryCheckpoints(this.keyspace);
+  }
+
+  now(): number {
+    return this.keyspace.now();
+  }
+
+  open(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+}

@@ -1,0 +1,111 @@
+import { randomBytes } from 'node:crypto';
+import { Batcher } from './batcher.js';
+import type { Server } from './server.js';
+
+const BATCH_SIZE = 32;
+
+/** What a script can be given. Users' text only ever travels as an argument. */
+export type Argument = string | number | Buffer;
+
+/** The body of a Lua function, and the names of its parameters. */
+export interface Script<Keys extends readonly string[], Args extends readonly string[]> {
+  name: string;
+  keys: Keys;
+  args: Args;
+  /** Which of the two timeouts applies. */
+  serves: 'read' | 'write';
+  /** Lua functions that the body calls. */
+  helpers?: string;
+  lua: string;
+}
+
+type Values<Names extends readonly string[], Value> = { [I in keyof Names]: Value };
+
+/** Runs a script for one item. Items of one turn and one slot share a command. */
+export type Runner<Keys extends readonly string[], Args extends readonly string[], Reply> = (
+  keys: Values<Keys, string>,
+  args: Values<Args, Argument>,
+) => Promise<Reply>;
+
+/** Keeps the parameter names as types, so that a call with too few values does not compile. */
+export function script<const Keys extends readonly string[], const Args extends readonly string[]>(
+  definition: Script<Keys, Args>,
+): Script<Keys, Args> {
+  return definition;
+}
+
+/*
+ * A command can time out and still run later, or run twice. So tokens are minted here, from the
+ * command's nonce and Redis's time, and a second run never brings back the first one's.
+ */
+const PRELUDE = `
+local lineage = ARGV[1]
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local minted = ARGV[2] .. string.format('%02d%06d', time[1] % 100, time[2])
+
+local function current(record)
+  return type(record) == 'string' and string.sub(record, 1, #lineage) == lineage
+end
+
+local function keep(key, ms)
+  if redis.call('PTTL', key) < tonumber(ms) then redis.call('PEXPIRE', key, ms) end
+end
+`;
+
+function sourceOf({
+  keys,
+  args,
+  helpers,
+  lua,
+}: Script<readonly string[], readonly string[]>): string {
+  const values = [
+    ...keys.map((_, i) => `KEYS[item * ${keys.length} + ${i + 1}]`),
+    ...args.map((_, i) => `ARGV[item * ${args.length} + ${i + 3}]`),
+  ];
+  return `${PRELUDE}${helpers ?? ''}
+local function run(${[...keys, ...args].join(', ')})${lua}
+end
+
+local replies = {}
+for item = 0, #KEYS / ${keys.length} - 1 do
+  replies[item + 1] = run(${values.join(', ')}) or false
+end
+return replies`;
+}
+
+let nonce = '';
+let noncesLeft = 0;
+
+/** Eight characters that no other command has: random, but for a counter in the last one. */
+function nextNonce(): string {
+  if (noncesLeft === 0) {
+    nonce = randomBytes(6).toString('base64url').slice(1);
+    noncesLeft = 36;
+  }
+  return nonce + (--noncesLeft).toString(36);
+}
+
+/** Makes a script callable on a server. Strings in its reply arrive as Buffers. */
+export function runnerOf<Keys extends readonly string[], Args extends readonly string[]>(
+  server: Server,
+  definition: Script<Keys, Args>,
+): Runner<Keys, Args, unknown> {
+  const { client, topology, timeouts } = server;
+  const name = `breakwater_${definition.name}`;
+  client.defineCommand(name, { lua: sourceOf(definition) });
+  const command = Reflect.get(client, `${name}Buffer`) as (args: Argument[]) => Promise<unknown[]>;
+  const timeoutMs = definition.serves === 'read' ? timeouts.readMs : timeouts.writeMs;
+
+  type Item = [keys: readonly string[], args: readonly Argument[]];
+  const batcher = new Batcher<Item, unknown>(BATCH_SIZE, (slot, items) =>
+    server.send(slot, timeoutMs, ({ lineage }) => {
+      const values: Argument[] = [items.length * definition.keys.length];
+      for (const [keys] of items) values.push(...keys);
+      values.push(lineage, nextNonce());
+      for (const [, args] of items) values.push(...args);
+      return command.call(client, values);
+    }),
+  );
+  return (keys, args) => batcher.add(topology.slotOf(keys[0] ?? ''), [keys, args]);
+}
