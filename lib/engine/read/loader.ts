@@ -1,0 +1,111 @@
+import { type Clock, every } from '../../clock.js';
+import type { EntryRecord } from '../../codec/record.js';
+import type { Store } from '../../store/store.js';
+import { bestEffort } from '../best-effort.js';
+import type { EngineSettings } from '../settings.js';
+import { Snapshot } from '../snapshot.js';
+import type { Stamps } from '../stamps.js';
+import type { Watch } from '../watches.js';
+import { Answer, type Outcome, type Result, settle } from './answer.js';
+import type { Call } from './call.js';
+import type { Origin } from './origin.js';
+import type { Encoded, Results } from './results.js';
+
+/** A method's result, and its stored form if it has one. */
+export interface Loaded {
+  result: Result;
+  encoded: Encoded | undefined;
+  /** It belongs to the caller who ran the method alone. */
+  exclusive: boolean;
+}
+
+/** A granted fill lease, and the tokens that were read before it. */
+export interface Lease {
+  id: string;
+  stamp: string;
+  watch: Watch;
+}
+
+/** What the loader works with. */
+export interface LoaderParts {
+  store: Store;
+  clock: Clock;
+  origin: Origin;
+  results: Results;
+  stamps: Stamps;
+  settings: EngineSettings;
+}
+
+/** The two halves of a miss: running the method, and storing what it gave. */
+export class Loader {
+  constructor(private readonly parts: LoaderParts) {}
+
+  /** Runs a call's method. The caller must hold its seat. */
+  async load(call: Call): Promise<Loaded> {
+    const { cache, seat, invocation } = call;
+    const unchanged = call.isUnchanged();
+    seat.entries.add(call.entry);
+    const result = await settle(
+      () => invocation.batch?.load() ?? this.parts.origin.load(cache, seat, () => call.run()),
+    );
+    if (!unchanged || invocation.isPrivate?.()) {
+      return { result, encoded: undefined, exclusive: true };
+    }
+    const encoded = this.parts.results.encode(call, result);
+    return { result, encoded, exclusive: !encoded && !result.failed };
+  }
+
+  /** `load`, keeping a lease alive meanwhile. The load timeout is its cap. */
+  async loadUnder(lease: Lease, call: Call): Promise<Loaded> {
+    const { store, clock, settings } = this.parts;
+    const renewal = every(clock, settings.fillLeaseMs / 3, () => {
+      void bestEffort(store.entries.renew(call.entry, lease.id, settings.fillLeaseMs));
+    });
+    try {
+      return await this.load(call);
+    } catch (error) {
+      await bestEffort(store.entries.release(call.entry, lease.id));
+      throw error;
+    } finally {
+      renewal.cancel();
+    }
+  }
+
+  /** Stores a result if it may be, and ends the lease either way. Gives the stored record. */
+  async fill(lease: Lease, call: Call, loaded: Loaded): Promise<EntryRecord | undefined> {
+    const { store, results, stamps } = this.parts;
+    const { encoded } = loaded;
+    const terms = encoded && results.terms(call, loaded.result);
+    try {
+      if (terms && (terms.version === undefined || (await this.isNewest(call, terms)))) {
+        const { record, bytes, lifeMs } = results.record(call, encoded, terms, lease.stamp);
+        if (terms.ttlMs > call.policy.ttlMs)
+          await stamps.current(call.stamped, lifeMs, lease.watch);
+        if (await store.entries.fill(call.entry, lease.id, bytes, lifeMs)) return record;
+      } else {
+        await store.entries.release(call.entry, lease.id);
+      }
+      if (terms) call.cache.counters.refusedFills++;
+    } catch {
+      // The store has reported its outage, and the lease runs out by itself.
+    }
+    return undefined;
+  }
+
+  /** What the caller who ran the method gets. */
+  answer(call: Call, outcome: Outcome, { result, encoded, exclusive }: Loaded): Answer {
+    const snapshot = encoded && new Snapshot(call.cache.codec, encoded.payload, encoded.kind);
+    const answer = new Answer(outcome, snapshot, result, call.policy.frozen);
+    answer.exclusive = exclusive;
+    return answer;
+  }
+
+  /** A replica that lags can give a row older than one that was already seen. */
+  private async isNewest(
+    call: Call,
+    { version, ttlMs }: { version: string | undefined; ttlMs: number },
+  ): Promise<boolean> {
+    if (call.guard === undefined || version === undefined) return true;
+    return this.parts.store.guards.raiseVersion(call.guard, version, call.recordLife(ttlMs));
+  }
+}

@@ -1,0 +1,87 @@
+import { ROOT_GUARD } from '../store/address.js';
+
+/** One guard, from now until its next invalidation. */
+interface Cell {
+  readonly guard: string;
+  intact: boolean;
+  holders: number;
+}
+
+/** Hears of each invalidation that this instance applies. */
+export interface InvalidationListener {
+  invalidated(guards: readonly string[]): void;
+  /** Invalidations may have been missed, so nothing learnt so far can be trusted. */
+  emptied(): void;
+}
+
+/** Tells whether any of some guards has been invalidated since the watch on it began. */
+export class Watch {
+  private readonly cells: Cell[] = [];
+  private holders = 1;
+
+  constructor(private readonly live: Map<string, Cell>) {}
+
+  get intact(): boolean {
+    const { cells } = this;
+    for (let i = 0; i < cells.length; i++) if (!cells[i]?.intact) return false;
+    return true;
+  }
+
+  add(guard: string): void {
+    let cell = this.live.get(guard);
+    if (cell === undefined) this.live.set(guard, (cell = { guard, intact: true, holders: 0 }));
+    cell.holders++;
+    this.cells.push(cell);
+  }
+
+  retain(): this {
+    this.holders++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.holders > 0) return;
+    for (const cell of this.cells) {
+      if (--cell.holders === 0 && cell.intact) this.live.delete(cell.guard);
+    }
+  }
+}
+
+/**
+ * Applies invalidations to everything that this instance holds or is reading. Whatever depends on
+ * a guard shares one cell, so a tag is invalidated in constant time.
+ */
+export class Watches {
+  private readonly live = new Map<string, Cell>();
+  private readonly listeners = new Set<InvalidationListener>();
+
+  /** `guards` must include the root guard. The watch is to be released. */
+  watch(guards: readonly string[]): Watch {
+    const watch = new Watch(this.live);
+    for (const guard of guards) watch.add(guard);
+    return watch;
+  }
+
+  /** Gives the function that ends the listening. */
+  listen(listener: InvalidationListener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  invalidate(guards: readonly string[]): void {
+    for (const guard of guards) this.breakCell(guard);
+    for (const listener of this.listeners) listener.invalidated(guards);
+  }
+
+  empty(): void {
+    this.breakCell(ROOT_GUARD);
+    for (const listener of this.listeners) listener.emptied();
+  }
+
+  private breakCell(guard: string): void {
+    const cell = this.live.get(guard);
+    if (cell === undefined) return;
+    cell.intact = false;
+    this.live.delete(guard);
+  }
+}
