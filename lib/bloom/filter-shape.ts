@@ -1,0 +1,16 @@
+import { FILTER_SHARDS, type FilterShape } from '../store/filter-bits.js';
+
+/** The size of each shard of a filter that holds `capacity` keys at `errorRate` or better. */
+export function shapeFor(capacity: number, errorRate: number): FilterShape {
+  const mean = capacity / FILTER_SHARDS;
+  // Keys do not divide evenly, and a little headroom makes the rate a bound rather than a mean.
+  const keys = 1.05 * (mean + 3 * Math.sqrt(mean));
+  const bits = Math.ceil((keys * -Math.log(errorRate)) / Math.LN2 ** 2);
+  // An odd size keeps an even step from visiting only half of the bits.
+  return { bits: Math.max(bits, 256) | 1, hashes: Math.max(Math.round(-Math.log2(errorRate)), 1) };
+}
+
+/** The share of absent keys that a shard with so many bits set lets through. */
+export function errorRateOf({ bits, hashes }: FilterShape, bitsSet: number): number {
+  return (bitsSet / bits) ** hashes;
+}

@@ -1,0 +1,77 @@
+import type { Clock, Timer } from '../clock.js';
+import { bestEffort } from '../engine/best-effort.js';
+import type { Monitor } from '../engine/monitor.js';
+import { LockLostError } from '../errors.js';
+import type { HeldLock } from '../store/features.js';
+
+/** Our clock and the store's may run at slightly different speeds. */
+const TRUSTED_SHARE = 0.97;
+
+/** What the work under a lock can know of it. */
+export interface LockContext {
+  /** Aborts, with a `LockLostError`, if the lock may have passed to someone else. */
+  readonly signal: AbortSignal;
+  /** A fencing token: higher than that of every earlier holder of this lock. */
+  readonly token: number;
+}
+
+/** A lock that is held, and renewed until it is released. */
+export class Lease {
+  readonly context: LockContext;
+  released = false;
+  private readonly lost = new AbortController();
+  private renewal: Timer | undefined;
+  private expiry: Timer | undefined;
+
+  /** The lease counts from `askedAt`, when the command that took the lock was sent. */
+  constructor(
+    readonly resource: string,
+    private readonly lock: HeldLock,
+    private readonly leaseMs: number,
+    askedAt: number,
+    private readonly clock: Clock,
+    private readonly monitor: Monitor,
+  ) {
+    this.context = { signal: this.lost.signal, token: lock.token };
+    this.grantedAt(askedAt);
+  }
+
+  /** Never rejects: a lock that cannot be released runs out by itself. */
+  async release(): Promise<void> {
+    this.released = true;
+    this.stopTimers();
+    await bestEffort(this.lock.release());
+  }
+
+  private grantedAt(askedAt: number): void {
+    this.expiry?.cancel();
+    const leftMs = askedAt + this.leaseMs * TRUSTED_SHARE - this.clock.now();
+    this.expiry = this.clock.background(leftMs, () => this.lose());
+    this.renewIn(this.leaseMs / 3);
+  }
+
+  private renewIn(ms: number): void {
+    this.renewal = this.clock.background(ms, () => void this.renew());
+  }
+
+  private async renew(): Promise<void> {
+    const askedAt = this.clock.now();
+    const extended = await this.lock.extend(this.leaseMs).catch(() => undefined);
+    if (this.released || this.lost.signal.aborted) return;
+    if (extended === undefined) this.renewIn(this.leaseMs / 10);
+    else if (extended) this.grantedAt(askedAt);
+    else this.lose();
+  }
+
+  private lose(): void {
+    const error = new LockLostError(this.resource);
+    this.stopTimers();
+    this.monitor.emit({ type: 'problem', source: 'lock', message: error.message });
+    this.lost.abort(error);
+  }
+
+  private stopTimers(): void {
+    this.renewal?.cancel();
+    this.expiry?.cancel();
+  }
+}
