@@ -1,0 +1,14 @@
+export { KeyEncodingError } from './codec/key.js';
+export type { CacheType, TypeCodec } from './codec/value.js';
+export type { Version } from './codec/version.js';
+export type { Counter } from './counter/counter.js';
+export type { Duration, Lifetime } from './duration.js';
+export type { CacheEvent } from './engine/monitor.js';
+export * from './errors.js';
+export type { LockContext } from './lock/lease.js';
+export type * from './nest/cache-service.options.js';
+export { CacheService } from './nest/cache.service.js';
+export * from './nest/caching.module.js';
+export type * from './nest/options/module-options.js';
+export type { RedisConnection } from './store/redis/connect.js';
+export type { WarmEntries, WarmProgress } from './warm/warm.js';
