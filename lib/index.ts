@@ -9,6 +9,7 @@ export type { LockContext } from './lock/lease.js';
 export type * from './nest/cache-service.options.js';
 export { CacheService } from './nest/cache.service.js';
 export * from './nest/caching.module.js';
+export * from './nest/decorators/index.js';
 export type * from './nest/options/module-options.js';
 export type { RedisConnection } from './store/redis/connect.js';
 export type { WarmEntries, WarmProgress } from './warm/warm.js';

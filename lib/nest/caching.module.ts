@@ -6,6 +6,7 @@ import {
   Module,
 } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
+import { bindingProviders } from './binding/index.js';
 import { CacheService } from './cache.service.js';
 import { coreProviders } from './core.providers.js';
 import type { CachingModuleOptions } from './options/module-options.js';
@@ -40,7 +41,7 @@ const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<CachingModuleO
 @Global()
 @Module({
   imports: [DiscoveryModule],
-  providers: [...coreProviders, CacheService],
+  providers: [...coreProviders, ...bindingProviders, CacheService],
   exports: [CacheService, CACHE_RUNTIME, CACHE_REDIS, CACHE_STORE, CACHE_MONITOR, CACHE_CLOCK],
 })
 export class CachingModule extends ConfigurableModuleClass {
