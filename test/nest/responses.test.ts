@@ -1,3 +1,4 @@
+import cookies from '@fastify/cookie';
 import {
   ClassSerializerInterceptor,
   Controller,
@@ -65,6 +66,7 @@ const EFFECTS: Record<string, (response: any) => void> = {
   header: (response) => response.header('x-total', '5'),
   cookie: (response) => response.header('set-cookie', 'id=1'),
   raw: (response) => (response.raw ?? response).setHeader('x-total', '5'),
+  plugin: (response) => response.setCookie('id', '1'),
   nothing: () => undefined,
 };
 
@@ -380,6 +382,14 @@ describe('on Express', () => {
 });
 
 describe('on Fastify', () => {
+  it('a cookie that @fastify/cookie holds back until sending is set on every request', async () => {
+    const { get } = await open('fastify', (app) => serverOf(app).register(cookies));
+    await get('/effect/plugin');
+    expect((await get('/effect/plugin')).headers['set-cookie']).toEqual([
+      expect.stringMatching(/^id=1/),
+    ]);
+  });
+
   it('a response schema applies to hits', async () => {
     @Controller()
     class Accounts {

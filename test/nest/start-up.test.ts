@@ -17,7 +17,7 @@ import {
 import { LazyModuleLoader, REQUEST } from '@nestjs/core';
 import { Mutation, Subscription } from '@nestjs/graphql';
 import { Ctx, EventPattern, MessagePattern } from '@nestjs/microservices';
-import { Cached, CachedMany, HotKey, Invalidate } from 'nestjs-breakwater';
+import { Cached, CachedMany, CachingModule, HotKey, Invalidate } from 'nestjs-breakwater';
 import { Observable } from 'rxjs';
 import { describe, expect, it } from 'vitest';
 import { start } from './app.js';
@@ -151,6 +151,10 @@ describe('start-up accepts', () => {
       expect.stringMatching(/^@Invalidate on Shop\.item: .*"itme"/),
     ]);
   });
+});
+
+it('fails for an app that sets the module up twice', async () => {
+  await expect(start({ imports: [CachingModule.forRoot({ ttl: '1m' })] })).rejects.toThrow('twice');
 });
 
 it('fails the loading of a lazy module that has a mistake', async () => {

@@ -48,6 +48,12 @@ export class Binder implements OnModuleInit {
     @Inject(HttpAdapterHost) private readonly http: HttpAdapterHost,
     @Inject(LazyModuleLoader) loader: LazyModuleLoader,
   ) {
+    if (modules[RESOLVE]) {
+      throw new Error(
+        'CachingModule is set up twice. It is global: call forRoot once, in the root module. ' +
+          'To replace it in a test, use CachingTestingModule.override.',
+      );
+    }
     this.hosts = new Hosts(modules, (prototype, origin) => {
       const host = new Host(prototype, origin, (...args) => this.bind(...args));
       prepareHandlers(host);
