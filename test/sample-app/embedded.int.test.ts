@@ -1,0 +1,3 @@
+import { describeShop } from './shop.suite.js';
+
+describeShop('the shop on the embedded store and PGlite');
