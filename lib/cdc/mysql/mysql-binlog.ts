@@ -106,7 +106,7 @@ export function mysqlBinlog(options: MysqlBinlogOptions | string): ChangeSource 
         yield* follow(request, { kind: 'gap' });
       } catch (error) {
         if (request.signal.aborted || isWorthRetrying(error)) throw error;
-        const problem = `the binlog cannot be read on from the saved position: ${messageOf(error)}`;
+        const problem = 'the binlog cannot be read on from the saved position';
         yield* follow({ ...request, position: undefined }, { kind: 'gap', problem, error });
       }
     },

@@ -6,7 +6,7 @@ export interface Problem {
   readonly error?: unknown;
 }
 
-/** Everything that one batch of changes invalidates, each thing once. */
+/** Everything that some changes invalidate together, each thing once. */
 export class DropPlan {
   /** The keys that each rule gave. */
   readonly keys = new Map<TableRule, Set<unknown>>();
@@ -17,11 +17,24 @@ export class DropPlan {
   everything = false;
   /** The first problem of each table. */
   readonly problems = new Map<string, Problem>();
+  /** The rules that threw, and so are dropped whole. */
+  readonly failed = new Set<TableRule>();
+
+  /** How many keys and tags it names. */
+  get size(): number {
+    let size = this.tags.size;
+    for (const keys of this.keys.values()) size += keys.size;
+    return size;
+  }
 
   addKey(rule: TableRule, key: unknown): void {
-    const keys = this.keys.get(rule);
-    if (keys) keys.add(key);
-    else this.keys.set(rule, new Set([key]));
+    const { name = '', maxKeys = Infinity } = rule;
+    if (this.caches.has(name)) return;
+    const keys = this.keys.get(rule) ?? new Set();
+    this.keys.set(rule, keys.add(key));
+    if (keys.size <= maxKeys) return;
+    this.keys.delete(rule);
+    this.caches.add(name);
   }
 
   /** Drops whatever the rule could name, for any row. */

@@ -1,10 +1,12 @@
-import { messageOf } from '../cdc-setup.error.js';
 import type { Change, Gap, Row, RowChange } from '../change.js';
 import type { FollowedTable } from '../sources/change-source.js';
 import { DropPlan } from './drop-plan.js';
 import { columnsReadBy, guarded, refusePromise } from './row-guard.js';
 import { tablesTouchedBy } from './statement.js';
 import type { TableRule } from './table-rule.js';
+
+/** About the most keys and tags in one invalidation. They stay uncached until all of it is done. */
+const PLAN_SIZE = 2500;
 
 /** Decides what changes invalidate. Whenever it cannot tell, it drops more. */
 export class RuleBook {
@@ -26,33 +28,36 @@ export class RuleBook {
     );
   }
 
-  plan(changes: readonly Change[]): DropPlan {
-    const plan = new DropPlan();
-    const failed = new Set<TableRule>();
+  /**
+   * Splits the work between rows, never within one. A page is then fenced together with the entry
+   * that it is built from, and cannot be rebuilt from that entry's old value.
+   */
+  *plans(changes: readonly Change[]): Generator<DropPlan> {
+    let plan = new DropPlan();
     for (const change of changes) {
-      if (change.kind === 'row') this.planRow(change, plan, failed);
+      if (plan.size >= PLAN_SIZE) {
+        yield plan;
+        plan = new DropPlan();
+      }
+      if (change.kind === 'row') this.planRow(change, plan);
       else if (change.kind === 'gap') this.planGap(change, plan);
       else if (change.kind === 'table') this.planTables([change.table], plan);
       else this.planTables(tablesTouchedBy(change, [...this.rules.keys()]), plan);
     }
-    return plan;
+    yield plan;
   }
 
-  private planRow(
-    { table, before, after }: RowChange,
-    plan: DropPlan,
-    failed: Set<TableRule>,
-  ): void {
+  private planRow({ table, before, after }: RowChange, plan: DropPlan): void {
     for (const rule of this.rulesOf(table)) {
-      if (failed.has(rule)) continue;
+      if (plan.failed.has(rule)) continue;
       try {
         if (before) applyRule(rule, guarded(before), plan);
         if (after) applyRule(rule, guarded(after), plan);
       } catch (error) {
-        failed.add(rule);
+        plan.failed.add(rule);
         plan.addWhole(rule);
         const message = `A rule of ${table} failed, so its caches were dropped whole`;
-        plan.addProblem(table, `${message}: ${messageOf(error)}`, error);
+        plan.addProblem(table, message, error);
       }
     }
   }
@@ -80,8 +85,9 @@ function applyRule(rule: TableRule, row: Row, plan: DropPlan): void {
   if (keys) for (const each of listOf(keys(row))) plan.addKey(rule, known(each));
   if (all && name !== undefined) plan.caches.add(name);
   for (const tag of typeof tags === 'function' ? listOf(tags(row)) : tags) {
-    if (typeof tag !== 'string') throw new Error('it gave a tag that is not text');
-    plan.tags.add(tag);
+    if (typeof tag !== 'string' && typeof tag !== 'number')
+      throw new Error('it gave a tag that is not text');
+    plan.tags.add(String(tag));
   }
 }
 

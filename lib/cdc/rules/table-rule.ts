@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { integer, oneOf } from '../../nest/options/fields.js';
 import type { Row } from '../change.js';
 import { textSchema } from '../sources/connection.js';
 
@@ -18,6 +19,11 @@ export interface TableRule {
    * change has no row to call it with. Without this list, every cache is.
    */
   taggedCaches?: readonly string[];
+  /**
+   * Drops the whole cache when more keys than this (at most 1,000) wait at once, so that a bulk
+   * update does not delay the changes behind it. By default every key is dropped singly.
+   */
+  maxKeys?: number;
   /** Loads dropped entries again through the queue: all of them, or only the hot ones. */
   reload?: 'always' | 'if-hot';
 }
@@ -39,7 +45,8 @@ const ruleSchema = v.pipe(
       v.union([names, callback<(row: Row) => readonly string[]>()], 'must be a list or a function'),
     ),
     taggedCaches: v.optional(v.pipe(names, v.nonEmpty('is empty'))),
-    reload: v.optional(v.picklist(['always', 'if-hot'], "must be 'always' or 'if-hot'")),
+    maxKeys: v.optional(integer(1, 1000)),
+    reload: v.optional(oneOf('always', 'if-hot')),
   }),
   v.check((rule) => Boolean(rule.name ?? rule.tags), 'needs a name or tags'),
   v.check(

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { Change } from '../../../lib/cdc/change.js';
+import type { DropPlan } from '../../../lib/cdc/rules/drop-plan.js';
 import { RuleBook } from '../../../lib/cdc/rules/rule-book.js';
 import type { TableRule } from '../../../lib/cdc/rules/table-rule.js';
 
@@ -15,12 +16,14 @@ const update: Change = {
 
 function plan(rules: TableRule[], ...changes: Change[]) {
   const others = [{ name: 'other', key: byId.key }];
-  const made = new RuleBook({ ' Shop . Items': rules, 'shop.others': others }).plan(changes);
+  const [made] = new RuleBook({ ' Shop . Items': rules, 'shop.others': others }).plans(
+    changes,
+  ) as Iterable<DropPlan> as [DropPlan];
   return {
     keys: [...made.keys].flatMap(([rule, keys]) => [...keys].map((key) => `${rule.name}/${key}`)),
     tags: [...made.tags],
     caches: made.everything ? 'everything' : [...made.caches],
-    problems: [...made.problems.values()].map(({ message }) => message),
+    problems: [...made.problems.values()].map(({ message, error }) => `${message}: ${error}`),
   };
 }
 const nothing = { keys: [], tags: [], caches: [], problems: [] };
@@ -41,6 +44,29 @@ describe('a row', () => {
       keys: ['item/a', 'item/b'],
       caches: ['list'],
     });
+  });
+
+  it('drops its whole cache once there are more keys than maxKeys, but keeps its tags', () => {
+    const rule = { ...byId, ...byOwner };
+    expect(plan([{ ...rule, maxKeys: 2 }], update).caches).toEqual([]);
+    expect(plan([{ ...rule, maxKeys: 1 }], update, update)).toEqual({
+      ...nothing,
+      caches: ['item'],
+      tags: ['owner:7', 'owner:8'],
+    });
+  });
+
+  it('has its keys and tags in one plan, however many plans a batch needs', () => {
+    const rows = Array.from({ length: 6000 }, (_, id): Change => ({
+      kind: 'row',
+      table,
+      after: { id, owner: id },
+    }));
+    const plans = [...new RuleBook({ [table]: [byId, byOwner] }).plans(rows)];
+    const keys = plans.map((each) => [...each.keys.get(byId)!].map((id) => `owner:${id}`));
+    expect(plans.length).toBeGreaterThan(1);
+    expect(keys).toEqual(plans.map((each) => [...each.tags]));
+    expect(keys.flat()).toHaveLength(rows.length);
   });
 
   it('of a table without rules drops nothing', () => {

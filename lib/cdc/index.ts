@@ -1,0 +1,13 @@
+export { CdcSetupError } from './cdc-setup.error.js';
+export { CdcModule } from './cdc.module.js';
+export type { CdcOptions } from './cdc.options.js';
+export { CdcService } from './cdc.service.js';
+export type * from './change.js';
+export type { CdcStatus } from './delivery/change-reader.js';
+export * from './kafka/kafka-topics.js';
+export * from './messages/decode-change-message.js';
+export * from './mysql/mysql-binlog.js';
+export * from './postgres/postgres-wal.js';
+export type { TableRule, TableRules } from './rules/table-rule.js';
+export type * from './sources/change-source.js';
+export type { DatabaseOptions } from './sources/connection.js';
