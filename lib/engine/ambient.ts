@@ -14,12 +14,22 @@ export class Ambient<T> {
     return this.active === 0 ? undefined : this.storage.getStore();
   }
 
+  /** Runs `work` with `value` current, until the promise that it gives has settled. */
   async run<R>(value: T, work: () => R): Promise<Awaited<R>> {
-    this.active++;
     try {
-      return await this.storage.run(value, work);
+      return await this.enter(value, work);
     } finally {
-      if (--this.active === 0) this.storage.disable();
+      this.exit();
     }
+  }
+
+  /** The first half of `run`, for a caller that waits anyway. It needs its `exit`, also if it throws. */
+  enter<R>(value: T, work: () => R): R {
+    this.active++;
+    return this.storage.run(value, work);
+  }
+
+  exit(): void {
+    if (--this.active === 0) this.storage.disable();
   }
 }

@@ -1,6 +1,7 @@
 import type { Clock } from '../clock.js';
 import type { ValueCodec } from '../codec/value.js';
 import { cacheGuard, cacheId, ROOT_GUARD } from '../store/address.js';
+import { FrequencySketch } from './local/frequency-sketch.js';
 import type { LocalEntry } from './local/local-entry.js';
 import { CacheCounters } from './monitor.js';
 import { OriginLimit } from './read/origin-limit.js';
@@ -18,6 +19,8 @@ export class Cache {
   readonly id: string;
   /** The guards that all its entries depend on. */
   readonly guards: readonly string[];
+  /** Keeps its keys apart from other caches' in the frequency sketch. */
+  readonly hash: number;
   readonly counters = new CacheCounters();
   readonly limit: OriginLimit;
   /** Entries in memory whose call had one number or string, by that argument. */
@@ -27,6 +30,8 @@ export class Cache {
   /** The decorated method that defines its entries, if this app has it. */
   reader: Reader | undefined;
   filter: KeyFilter | undefined;
+  /** Loads since the store last had a valid record for a read. */
+  missStreak = 0;
 
   constructor(
     readonly name: string,
@@ -36,6 +41,7 @@ export class Cache {
     clock: Clock,
   ) {
     this.id = cacheId(name);
+    this.hash = FrequencySketch.hash(name);
     this.guards = [ROOT_GUARD, cacheGuard(this.id)];
     this.limit = new OriginLimit(name, origin, clock);
   }

@@ -48,7 +48,7 @@ export class Call implements Counted {
     if (this.direct) this.entry = directEntry(guard, typeof key === 'number' ? 'number' : 'string');
     else if (placement === 'near') this.entry = nearEntry(guard, slot as string);
     else this.entry = farEntry(cache.id, this.id, slot as string);
-    this.hash = FrequencySketch.hash(this.entry);
+    this.hash = FrequencySketch.hash(this.direct ? this.id : (slot as string)) ^ cache.hash;
     this.stamped = this.stampedWith([]);
     if (definition.tags) this.carry(tagGuards(definition.tags(invocation)));
   }
@@ -74,8 +74,12 @@ export class Call implements Counted {
    * than it was called, and a caller may have reused its argument object by then.
    */
   isUnchanged(): boolean {
-    if (this.direct && !this.definition.key) return true;
-    return addressOf(this.cache, this.definition, this.invocation)?.slot === this.address.slot;
+    if (this.direct && !this.definition.key && !this.definition.vary) return true;
+    try {
+      return addressOf(this.cache, this.definition, this.invocation)?.slot === this.address.slot;
+    } catch {
+      return false;
+    }
   }
 
   /** The same call for the background, where its batch and its response are long gone. */

@@ -13,6 +13,9 @@ export class Flight {
   lastArrival = 0;
   /** An expired value that may stand in if the load fails. */
   fallback: EntryRecord | undefined;
+  /** Since when, and how often, it has found the lease with someone else. */
+  waitingSince: number | undefined;
+  polls = 0;
 
   constructor(
     readonly call: Call,
@@ -30,20 +33,12 @@ export class Flight {
   }
 }
 
-/** A load whose result is not stored, because of a fence or an outage. */
-interface UnguardedLoad {
-  call: Call;
-  startedAt: number;
-  answer: Promise<Answer>;
-}
-
 /**
  * Merges concurrent callers. Taking another caller's result is a cache hit in disguise, so it is
  * allowed only where a write that returned before the caller arrived cannot have been missed.
  */
 export class Flights {
   private readonly flights = new Map<string, Flight>();
-  private readonly unguarded = new Map<string, UnguardedLoad>();
   private moment = 0;
 
   constructor(private readonly membership: Membership) {}
@@ -53,12 +48,12 @@ export class Flights {
     const flight = this.flights.get(call.entry);
     if (flight === undefined || !call.isCoveredBy(flight.call.tags)) return undefined;
     if (!flight.boarding && !(flight.watch.intact && this.membership.trusted)) return undefined;
-    flight.lastArrival = ++this.moment;
+    flight.lastArrival = this.nextMoment();
     return flight;
   }
 
   add(flight: Flight): void {
-    flight.lastArrival = ++this.moment;
+    flight.lastArrival = this.nextMoment();
     this.flights.set(flight.call.entry, flight);
   }
 
@@ -67,28 +62,8 @@ export class Flights {
     if (this.flights.get(flight.call.entry) === flight) this.flights.delete(flight.call.entry);
   }
 
-  /**
-   * Shares a load that nothing guards, among the callers who arrived before it started. Later ones
-   * wait for it to end and share the next. `load` calls `starting` just before it runs the method.
-   */
-  async shareUnguarded(
-    flight: Flight,
-    load: (starting: () => void) => Promise<Answer>,
-    waitingFor: (leader: Call) => void,
-  ): Promise<{ answer: Answer; led: boolean }> {
-    const { call } = flight;
-    this.remove(flight);
-    for (let other; (other = this.unguarded.get(call.entry));) {
-      const usable = other.startedAt > flight.lastArrival;
-      waitingFor(other.call);
-      const answer = await other.answer;
-      if (usable) return { answer, led: false };
-    }
-    const own = { call, startedAt: Infinity } as UnguardedLoad;
-    this.unguarded.set(call.entry, own);
-    own.answer = load(() => (own.startedAt = ++this.moment)).finally(() =>
-      this.unguarded.delete(call.entry),
-    );
-    return { answer: await own.answer, led: true };
+  /** Orders arrivals and the starts of loads. */
+  nextMoment(): number {
+    return ++this.moment;
   }
 }

@@ -1,4 +1,4 @@
-import { type Clock, every } from '../../clock.js';
+import { type Clock, every, type Timer } from '../../clock.js';
 import type { EntryRecord } from '../../codec/record.js';
 import type { Store } from '../../store/store.js';
 import { bestEffort } from '../best-effort.js';
@@ -40,35 +40,27 @@ export interface LoaderParts {
 export class Loader {
   constructor(private readonly parts: LoaderParts) {}
 
-  /** Runs a call's method. The caller must hold its seat. */
-  async load(call: Call): Promise<Loaded> {
+  /**
+   * Runs a call's method. The caller must hold its seat. A lease is kept alive meanwhile, for at
+   * most the load timeout.
+   */
+  load(call: Call, lease?: Lease): Promise<Loaded> {
+    const { origin, results } = this.parts;
     const { cache, seat, invocation } = call;
+    const { batch } = invocation;
     const unchanged = call.isUnchanged();
+    const renewal = lease && this.keepAlive(call, lease);
     seat.entries.add(call.entry);
-    const result = await settle(
-      () => invocation.batch?.load() ?? this.parts.origin.load(cache, seat, () => call.run()),
-    );
-    if (!unchanged || invocation.isPrivate?.()) {
-      return { result, encoded: undefined, exclusive: true };
-    }
-    const encoded = this.parts.results.encode(call, result);
-    return { result, encoded, exclusive: !encoded && !result.failed };
-  }
-
-  /** `load`, keeping a lease alive meanwhile. The load timeout is its cap. */
-  async loadUnder(lease: Lease, call: Call): Promise<Loaded> {
-    const { store, clock, settings } = this.parts;
-    const renewal = every(clock, settings.fillLeaseMs / 3, () => {
-      void bestEffort(store.entries.renew(call.entry, lease.id, settings.fillLeaseMs));
+    const loading = batch
+      ? settle(() => batch.load())
+      : origin.attempt(cache, seat, () => call.run());
+    return loading.then((result) => {
+      renewal?.cancel();
+      if (!unchanged || invocation.isPrivate?.())
+        return { result, encoded: undefined, exclusive: true };
+      const encoded = results.encode(call, result);
+      return { result, encoded, exclusive: !encoded && !result.failed };
     });
-    try {
-      return await this.load(call);
-    } catch (error) {
-      await bestEffort(store.entries.release(call.entry, lease.id));
-      throw error;
-    } finally {
-      renewal.cancel();
-    }
   }
 
   /** Stores a result if it may be, and ends the lease either way. Gives the stored record. */
@@ -98,6 +90,13 @@ export class Loader {
     const answer = new Answer(outcome, snapshot, result, call.policy.frozen);
     answer.exclusive = exclusive;
     return answer;
+  }
+
+  private keepAlive({ entry }: Call, lease: Lease): Timer {
+    const { store, clock, settings } = this.parts;
+    return every(clock, settings.fillLeaseMs / 3, () => {
+      void bestEffort(store.entries.renew(entry, lease.id, settings.fillLeaseMs));
+    });
   }
 
   /** A replica that lags can give a row older than one that was already seen. */

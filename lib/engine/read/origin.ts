@@ -4,6 +4,7 @@ import type { Rates } from '../../store/features.js';
 import { Ambient } from '../ambient.js';
 import type { Cache } from '../cache.js';
 import type { Monitor } from '../monitor.js';
+import { type Result, unwrap } from './answer.js';
 import type { Seat } from './origin-limit.js';
 
 /** Runs the methods that load, within the fleet's rate and the load timeout. */
@@ -22,46 +23,52 @@ export class Origin {
     return seat && seat.loading > 0 ? seat : undefined;
   }
 
-  /** The caller must hold `seat`. */
-  async load(cache: Cache, seat: Seat, method: () => unknown): Promise<unknown> {
+  /** Never rejects. The caller must hold `seat`. */
+  attempt(cache: Cache, seat: Seat, method: () => unknown): Promise<Result> {
     const { rate } = cache.limit.settings;
-    if (rate !== undefined) await this.awaitTurn(cache, rate);
-    const startedAt = this.clock.now();
-    let failed = true;
-    cache.counters.loads++;
-    seat.loading++;
-    try {
-      const value = await this.loads.run(seat, () =>
-        this.monitor.trace('load', cache.name, () => this.inTime(cache, method)),
-      );
-      failed = false;
-      return value;
-    } finally {
-      seat.loading--;
-      if (failed) cache.counters.failedLoads++;
-      const durationMs = this.clock.now() - startedAt;
-      this.monitor.emit({ type: 'load', cache: cache.name, durationMs, failed });
-    }
+    if (rate === undefined) return this.run(cache, seat, method);
+    return this.awaitTurn(cache, rate).then(
+      () => this.run(cache, seat, method),
+      (error: unknown) => ({ failed: true, error }),
+    );
   }
 
-  private inTime(cache: Cache, method: () => unknown): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      const { timeoutMs } = cache.limit.settings;
-      const result = Promise.resolve(method());
-      const timer = this.clock.background(timeoutMs, () =>
-        reject(new LoadTimeoutError(cache.name, timeoutMs)),
+  /** `attempt`, giving the value or throwing. */
+  load(cache: Cache, seat: Seat, method: () => unknown): Promise<unknown> {
+    return this.attempt(cache, seat, method).then(unwrap);
+  }
+
+  private run(cache: Cache, seat: Seat, method: () => unknown): Promise<Result> {
+    const { clock, loads, monitor } = this;
+    const { name, counters, limit } = cache;
+    const startedAt = clock.now();
+    counters.loads++;
+    seat.loading++;
+    return new Promise((resolve) => {
+      let ended = false;
+      const end = (result: Result): void => {
+        if (ended) return;
+        ended = true;
+        timeout.cancel();
+        loads.exit();
+        seat.loading--;
+        const { failed } = result;
+        if (failed) counters.failedLoads++;
+        monitor.emit({ type: 'load', cache: name, durationMs: clock.now() - startedAt, failed });
+        resolve(result);
+      };
+      const fail = (error: unknown): void => end({ failed: true, error });
+      const { timeoutMs } = limit.settings;
+      const timeout = clock.background(timeoutMs, () =>
+        fail(new LoadTimeoutError(name, timeoutMs)),
       );
-      result.then(
-        (value) => {
-          timer.cancel();
-          resolve(value);
-        },
-        (error: unknown) => {
-          timer.cancel();
-          // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- passed on as thrown
-          reject(error);
-        },
-      );
+      try {
+        loads
+          .enter(seat, () => monitor.trace('load', name, () => Promise.resolve(method())))
+          .then((value) => end({ failed: false, value }), fail);
+      } catch (error) {
+        fail(error);
+      }
     });
   }
 
@@ -70,7 +77,10 @@ export class Origin {
     const waitMs = await this.rates
       .reserve(cache.id, rate, cache.limit.settings.waitMs)
       .catch(() => 0);
-    if (waitMs === undefined) throw new OriginOverloadedError(cache.name, 'rate');
+    if (waitMs === undefined) {
+      cache.counters.overloaded++;
+      throw new OriginOverloadedError(cache.name, 'rate');
+    }
     if (waitMs > 0) await sleep(this.clock, waitMs);
   }
 }

@@ -1,23 +1,25 @@
 import { backOff, type Clock } from '../../clock.js';
-import type { EntryRecord } from '../../codec/record.js';
-import { CacheUnavailableError, LoadTimeoutError, OriginOverloadedError } from '../../errors.js';
+import { CacheUnavailableError, LoadTimeoutError } from '../../errors.js';
+import type { Claim } from '../../store/entries.js';
 import type { Store } from '../../store/store.js';
 import type { Membership } from '../membership.js';
 import type { EngineSettings } from '../settings.js';
 import type { Wakeups } from '../wakeups.js';
 import type { Watches } from '../watches.js';
 import type { Compensation } from '../write/compensation.js';
-import { Answer, type Outcome, settle } from './answer.js';
+import { Answer, settle } from './answer.js';
 import type { Call } from './call.js';
-import { understands } from './definition.js';
 import { Flight, Flights } from './flights.js';
 import type { Lease, Loaded, Loader } from './loader.js';
 import type { Origin } from './origin.js';
 import type { Found, Records } from './records.js';
 import type { Refresher } from './refresher.js';
+import { failure, Sharing } from './sharing.js';
 
 /** How often a waiter asks again, in case the message that should wake it is lost. */
 const POLL_MS = { first: 20, longest: 200 };
+/** After this many loads with no hit between, a cache counts as cold. */
+const COLD_STREAK = 500;
 
 /** What the read path works with. */
 export interface ReadPathParts {
@@ -37,9 +39,11 @@ export interface ReadPathParts {
 /** Every read that memory cannot answer: the store, then a lease, then the load, then the fill. */
 export class ReadPath {
   private readonly flights: Flights;
+  private readonly sharing: Sharing;
 
   constructor(private readonly parts: ReadPathParts) {
     this.flights = new Flights(parts.membership);
+    this.sharing = new Sharing(this.flights, parts.loader);
   }
 
   /** Answers a caller. */
@@ -66,9 +70,9 @@ export class ReadPath {
     const flight = new Flight(call, watches.watch(call.guards));
     try {
       const { record } = await records.find(flight);
-      if (!record || record.freshUntil <= store.now() || compensation.covers(call))
-        return undefined;
-      return records.open(flight, record, 'store');
+      const now = store.now();
+      const fresh = record && record.freshUntil > now && !compensation.covers(call);
+      return fresh ? records.open(flight, record, 'store', now) : undefined;
     } catch (error) {
       if (error instanceof CacheUnavailableError) return undefined;
       throw error;
@@ -79,160 +83,130 @@ export class ReadPath {
 
   private joinOrLead(call: Call): Promise<Answer> {
     const ahead = this.flights.join(call);
-    if (ahead) {
-      this.waitingFor(ahead.call, call);
-      return ahead.answer.then((answer) => this.share(answer, call));
-    }
+    if (ahead) return this.sharing.follow(ahead, call);
     const flight = new Flight(call, this.parts.watches.watch(call.guards));
     this.flights.add(flight);
     return (flight.answer = this.fly(flight));
   }
 
   private async fly(flight: Flight): Promise<Answer> {
+    const { membership, compensation, records } = this.parts;
+    const { call, watch } = flight;
+    const { filter } = call.cache;
     try {
-      if (!this.parts.membership.trusted) await flight.board();
-      return await this.fetch(flight);
+      if (!membership.trusted) await flight.board();
+      if (compensation.covers(call)) return await this.sharing.unguarded(flight, 'unavailable');
+      if (filter && call.guard && (await filter.excludes(call.id, watch))) {
+        return new Answer('rejected', undefined, undefined, false);
+      }
+      const found = await (isCold(call) ? records.presumeMissing(flight) : records.find(flight));
+      return this.serve(flight, found) ?? (await this.miss(flight, found));
     } catch (error) {
-      if (error instanceof CacheUnavailableError)
-        return await this.unguarded(flight, 'unavailable');
-      return await this.failed(flight, error);
+      if (error instanceof CacheUnavailableError) {
+        return await this.sharing.unguarded(flight, 'unavailable');
+      }
+      return (await this.standIn(flight)) ?? failure(call, 'loaded', error);
     } finally {
       this.flights.remove(flight);
-      flight.watch.release();
+      watch.release();
     }
   }
 
-  private async fetch(flight: Flight): Promise<Answer> {
-    const { store, clock, settings, records, loader, wakeups, compensation } = this.parts;
-    const { call, watch } = flight;
-    const { cache, entry } = call;
-    if (compensation.covers(call)) return this.unguarded(flight, 'unavailable');
-    if (cache.filter && call.guard && (await cache.filter.excludes(call.id, watch))) {
-      return new Answer('rejected', undefined, undefined, false);
-    }
-
-    let found: Found = await records.find(flight);
-    for (let polls = 0, giveUpAt = Infinity; ;) {
-      const { bytes, record, stamp } = found;
-      if (stamp === undefined) return this.unguarded(flight, 'fenced');
-      if (compensation.covers(call)) return this.unguarded(flight, 'unavailable');
-      const hit = record && this.serve(flight, record);
-      if (hit) return hit;
-
-      // The seat comes first, so that nobody anywhere waits for a lease whose holder is queueing.
-      let claim, lease: Lease | undefined, loaded: Loaded | undefined;
-      try {
-        await call.seat.take();
-        claim = await store.entries.claim(call.claim(stamp, bytes, settings.fillLeaseMs));
-        if (claim.status === 'granted') {
-          lease = { id: claim.lease, stamp, watch };
-          loaded = await loader.loadUnder(lease, call);
-        }
-      } finally {
-        call.seat.leave();
-      }
-      if (lease && loaded) return this.fill(flight, lease, loaded);
-      if (claim.status === 'fenced') return this.unguarded(flight, 'fenced');
-
-      if (claim.status === 'leased') {
-        const { timeoutMs } = cache.limit.settings;
-        giveUpAt = Math.min(giveUpAt, clock.now() + timeoutMs + settings.fillLeaseMs);
-        if (clock.now() >= giveUpAt) throw new LoadTimeoutError(cache.name, timeoutMs);
-        call.invocation.batch?.park();
-        await wakeups.wait(entry, backOff(polls++, POLL_MS.first, POLL_MS.longest));
-      }
-      found = await records.find(flight, claim.status === 'filled' ? claim.record : undefined);
-    }
-  }
-
-  /** The answer that a valid record gives, unless it is too old. */
-  private serve(flight: Flight, record: EntryRecord): Answer | undefined {
-    const { store, records, refresher } = this.parts;
+  /** The answer that a record gives, if it is valid and not too old. */
+  private serve(flight: Flight, { record }: Found): Answer | undefined {
+    const { store, records, refresher, compensation } = this.parts;
     const { call, newerThan } = flight;
+    if (!record || compensation.covers(call)) return undefined;
+    call.cache.missStreak = 0;
     if (newerThan !== undefined && record.storedAt <= newerThan) return undefined;
     const now = store.now();
     const overdueMs = now - record.freshUntil;
     if (overdueMs < 0 || (call.pinned && record.kind === 'value')) {
       if (newerThan === undefined) refresher.aheadIfAging(call, record, now);
-      return records.open(flight, record, 'store');
+      return records.open(flight, record, 'store', now);
     }
     if (newerThan !== undefined || record.kind !== 'value') return undefined;
     if (overdueMs < call.policy.staleWhileRevalidateMs) {
       refresher.start(call, record.storedAt);
-      return records.open(flight, record, 'stale');
+      return records.open(flight, record, 'stale', now);
     }
     if (overdueMs < call.policy.staleIfErrorMs) flight.fallback = record;
     return undefined;
   }
 
-  private async fill(flight: Flight, lease: Lease, loaded: Loaded): Promise<Answer> {
-    const { loader, records } = this.parts;
-    const answer = loader.answer(flight.call, 'loaded', loaded);
-    const record = await loader.fill(lease, flight.call, loaded);
-    if (record) return records.keep(flight, record, answer);
-    const failed = loaded.result.failed && !loaded.encoded && !loaded.exclusive;
-    return (failed ? await this.standIn(flight) : undefined) ?? answer;
+  /** Loads under a lease, or waits for the instance that has it. */
+  private async miss(flight: Flight, first: Found): Promise<Answer> {
+    const { store, settings, records, loader, compensation } = this.parts;
+    const { call, watch } = flight;
+    for (let { bytes, stamp } = first; ;) {
+      if (stamp === undefined) return this.sharing.unguarded(flight, 'fenced');
+      if (compensation.covers(call)) return this.sharing.unguarded(flight, 'unavailable');
+
+      // The seat comes first, so that nobody anywhere waits for a lease whose holder is queueing.
+      let claim: Claim, lease: Lease | undefined, loaded: Loaded | undefined;
+      try {
+        const queueing = call.seat.take();
+        if (queueing) await queueing;
+        claim = await store.entries.claim(call.claim(stamp, bytes, settings.fillLeaseMs));
+        if (claim.status === 'granted') {
+          lease = { id: claim.lease, stamp, watch };
+          loaded = await loader.load(call, lease);
+        }
+      } finally {
+        call.seat.leave();
+      }
+
+      if (lease && loaded) {
+        call.cache.missStreak++;
+        const answer = loader.answer(call, 'loaded', loaded);
+        const record = await loader.fill(lease, call, loaded);
+        if (record) return records.keep(flight, record, answer, store.now());
+        const failed = loaded.result.failed && !loaded.encoded && !loaded.exclusive;
+        return (failed ? await this.standIn(flight) : undefined) ?? answer;
+      }
+      if (claim.status === 'fenced') return this.sharing.unguarded(flight, 'fenced');
+      if (claim.status === 'leased') await this.awaitHolder(flight);
+
+      const found = await records.find(
+        flight,
+        claim.status === 'filled' ? claim.record : undefined,
+      );
+      const hit = this.serve(flight, found);
+      if (hit) return hit;
+      ({ bytes, stamp } = found);
+    }
   }
 
-  private async failed(flight: Flight, error: unknown): Promise<Answer> {
-    if (error instanceof OriginOverloadedError) flight.call.cache.counters.overloaded++;
-    const failure = new Answer('loaded', undefined, { failed: true, error }, false);
-    return (await this.standIn(flight)) ?? failure;
+  private awaitHolder(flight: Flight): Promise<void> {
+    const { clock, settings, wakeups } = this.parts;
+    const { cache, entry, invocation } = flight.call;
+    const { timeoutMs } = cache.limit.settings;
+    flight.waitingSince ??= clock.now();
+    if (clock.now() - flight.waitingSince >= timeoutMs + settings.fillLeaseMs) {
+      throw new LoadTimeoutError(cache.name, timeoutMs);
+    }
+    invocation.batch?.park();
+    return wakeups.wait(entry, backOff(flight.polls++, POLL_MS.first, POLL_MS.longest));
   }
 
   /** The expired value, under `staleIfError`, provided that no write came during the load. */
   private async standIn(flight: Flight): Promise<Answer | undefined> {
-    const { membership, records } = this.parts;
+    const { membership, records, store } = this.parts;
     if (!flight.fallback || !flight.watch.intact) return undefined;
     const record = membership.trusted
       ? flight.fallback
       : (await records.find(flight).catch(() => undefined))?.record;
-    return record && records.open(flight, record, 'stale');
+    return record && records.open(flight, record, 'stale', store.now());
   }
+}
 
-  /** Goes to the origin and stores nothing. */
-  private async unguarded(flight: Flight, outcome: 'fenced' | 'unavailable'): Promise<Answer> {
-    const { call } = flight;
-    if (flight.newerThan !== undefined) return new Answer(outcome, undefined, undefined, false);
-    const { answer, led } = await this.flights.shareUnguarded(
-      flight,
-      (starting) => this.loadAlone(call, outcome, starting),
-      (leader) => this.waitingFor(leader, call),
-    );
-    return led ? answer : this.share(answer, call);
-  }
-
-  private async loadAlone(call: Call, outcome: Outcome, starting?: () => void): Promise<Answer> {
-    const { loader } = this.parts;
-    try {
-      await call.seat.take();
-      starting?.();
-      return loader.answer(call, outcome, await loader.load(call));
-    } catch (error) {
-      if (error instanceof OriginOverloadedError) call.cache.counters.overloaded++;
-      return new Answer(outcome, undefined, { failed: true, error }, false);
-    } finally {
-      call.seat.leave();
-    }
-  }
-
-  private waitingFor(leader: Call, follower: Call): void {
-    if (follower.parent) leader.seat.promote();
-    follower.invocation.batch?.park();
-  }
-
-  /** What a caller gets of another's answer: a copy, the same error, or else a load of its own. */
-  private share(answer: Answer, call: Call): Answer | Promise<Answer> {
-    const { outcome, snapshot, result } = answer;
-    if (answer.exclusive) return this.loadAlone(call, outcome);
-    if (snapshot && !understands(call.invocation, snapshot)) return this.loadAlone(call, 'loaded');
-    const own = outcome === 'loaded' ? 'merged' : outcome;
-    const failure = snapshot ? undefined : result;
-    return new Answer(own, snapshot, failure, call.policy.frozen).stored(
-      answer.storedAt,
-      answer.freshFor,
-    );
-  }
+/**
+ * While a cache does nothing but miss, as after a start or a failover, looking first is a wasted
+ * round trip: the request for a lease also gives the record, if there is one. That request needs a
+ * seat, which a hit must never wait for.
+ */
+function isCold({ cache }: Call): boolean {
+  return cache.missStreak >= COLD_STREAK && cache.limit.hasRoom(false);
 }
 
 /** Runs a method as if it were not cached. */

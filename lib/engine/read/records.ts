@@ -31,23 +31,19 @@ export class Records {
   constructor(private readonly parts: RecordsParts) {}
 
   /** Reads the entry and its tokens side by side. `known` is a record that was just read. */
-  async find(flight: Flight, known?: Buffer): Promise<Found> {
-    const { store, stamps } = this.parts;
-    const { call, watch } = flight;
-    const reading = known ?? store.entries.read(call.entry);
-    const current = stamps.current(call.stamped, call.tokenLife, watch);
-    const [bytes, stamp] =
-      typeof current === 'string'
-        ? [await reading, current]
-        : await Promise.all([reading, current]);
+  find(flight: Flight, known?: Buffer): Promise<Found> {
+    const reading = known
+      ? Promise.resolve(known)
+      : this.parts.store.entries.read(flight.call.entry);
+    const stamp = this.stampOf(flight);
+    return typeof stamp === 'string'
+      ? reading.then((bytes) => this.judge(flight, bytes, stamp))
+      : Promise.all([reading, stamp]).then((both) => this.judge(flight, ...both));
+  }
 
-    const record = bytes && decodeRecord(bytes);
-    if (record?.stamp === stamp && record?.tags === call.tags) return { bytes, record, stamp };
-    if (bytes && !record) call.cache.counters.unreadable++;
-    if (!record || stamp === undefined || !call.isCoveredBy(record.tags)) {
-      return { bytes, record: undefined, stamp };
-    }
-    return this.recheck(flight, bytes, record);
+  /** `find`, for a caller that expects no record and will learn of one when it asks for a lease. */
+  async presumeMissing(flight: Flight): Promise<Found> {
+    return { bytes: undefined, record: undefined, stamp: await this.stampOf(flight) };
   }
 
   /** Whether stored bytes are a record with this stamp that has not expired. */
@@ -57,7 +53,12 @@ export class Records {
   }
 
   /** Gives `undefined` if the value cannot be restored for this caller. */
-  open(flight: Flight, record: EntryRecord, outcome: 'store' | 'stale'): Answer | undefined {
+  open(
+    flight: Flight,
+    record: EntryRecord,
+    outcome: 'store' | 'stale',
+    now: number,
+  ): Answer | undefined {
     const { policy, cache, invocation } = flight.call;
     if (!understands(invocation, record)) return undefined;
     const lasting = outcome === 'store' && policy.local && this.parts.local !== undefined;
@@ -69,20 +70,39 @@ export class Records {
       return undefined;
     }
     const answer = new Answer(outcome, snapshot, undefined, policy.frozen);
-    return outcome === 'store' ? this.keep(flight, record, answer) : answer;
+    return outcome === 'store' ? this.keep(flight, record, answer, now) : answer;
   }
 
   /** Puts a stored record in memory too, to expire when the store's copy does. */
-  keep({ call, watch }: Flight, record: EntryRecord, answer: Answer): Answer {
-    const { store, clock, local } = this.parts;
+  keep({ call, watch }: Flight, record: EntryRecord, answer: Answer, now: number): Answer {
+    const { clock, local } = this.parts;
     const { storedAt, freshUntil } = record;
-    const freshFor = freshUntil - store.now();
+    const freshFor = freshUntil - now;
     if (local && call.policy.local && answer.snapshot) {
       const expiresAt = call.pinned && record.kind === 'value' ? Infinity : clock.now() + freshFor;
       const lifeMs = freshUntil - storedAt;
       local.keep(new LocalEntry(call, answer.snapshot, watch, storedAt, expiresAt, lifeMs));
     }
     return answer.stored(storedAt, Math.max(freshFor, 0));
+  }
+
+  private stampOf({ call, watch }: Flight): string | Promise<string | undefined> {
+    return this.parts.stamps.current(call.stamped, call.tokenLife, watch);
+  }
+
+  private judge(
+    flight: Flight,
+    bytes: Buffer | undefined,
+    stamp: string | undefined,
+  ): Found | Promise<Found> {
+    const { call } = flight;
+    const record = bytes && decodeRecord(bytes);
+    if (record?.stamp === stamp && record?.tags === call.tags) return { bytes, record, stamp };
+    if (bytes && !record) call.cache.counters.unreadable++;
+    if (!record || stamp === undefined || !call.isCoveredBy(record.tags)) {
+      return { bytes, record: undefined, stamp };
+    }
+    return this.recheck(flight, bytes, record);
   }
 
   /**

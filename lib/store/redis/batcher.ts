@@ -1,13 +1,18 @@
+import { nextTick } from 'node:process';
+import { setImmediate } from 'node:timers';
+import type { Session } from './link.js';
+import type { Server } from './server.js';
+
 interface Batch<Item, Reply> {
   items: Item[];
-  resolvers: ((reply: Reply) => void)[];
-  rejecters: ((error: unknown) => void)[];
+  resolvers: ((reply: Reply | Promise<never>) => void)[];
 }
 
 /** Gathers what one turn of the event loop asks of each slot into few commands. */
 export class Batcher<Item, Reply> {
   private readonly open = new Map<number, Batch<Item, Reply>>();
   private scheduled = false;
+  private inFlight = 0;
 
   /** A full batch leaves at once, so that Redis works on it while the next is being gathered. */
   constructor(
@@ -16,16 +21,17 @@ export class Batcher<Item, Reply> {
   ) {}
 
   add(slot: number, item: Item): Promise<Reply> {
-    return new Promise((resolve, reject) => {
+    return new Promise((resolve) => {
       let batch = this.open.get(slot);
-      if (!batch) this.open.set(slot, (batch = { items: [], resolvers: [], rejecters: [] }));
+      if (!batch) this.open.set(slot, (batch = { items: [], resolvers: [] }));
       batch.resolvers.push(resolve);
-      batch.rejecters.push(reject);
       if (batch.items.push(item) >= this.size) {
         this.flush(slot, batch);
       } else if (!this.scheduled) {
         this.scheduled = true;
-        setImmediate(this.flushAll);
+        // A lone caller is not held up; under load, the rest of the turn's requests are worth the wait.
+        if (this.inFlight === 0) nextTick(this.flushAll);
+        else setImmediate(this.flushAll);
       }
     });
   }
@@ -35,11 +41,42 @@ export class Batcher<Item, Reply> {
     for (const [slot, batch] of this.open) this.flush(slot, batch);
   };
 
-  private flush(slot: number, { items, resolvers, rejecters }: Batch<Item, Reply>): void {
+  private flush(slot: number, { items, resolvers }: Batch<Item, Reply>): void {
     this.open.delete(slot);
-    this.send(slot, items).then(
-      (replies) => resolvers.forEach((resolve, i) => resolve(replies[i] as Reply)),
-      (error: unknown) => rejecters.forEach((reject) => reject(error)),
+    this.inFlight++;
+    const sending = this.send(slot, items);
+    sending.then(
+      (replies) => {
+        this.inFlight--;
+        resolvers.forEach((resolve, i) => resolve(replies[i] as Reply));
+      },
+      () => {
+        this.inFlight--;
+        for (const resolve of resolvers) resolve(sending as Promise<never>);
+      },
     );
   }
+}
+
+/** A batcher whose batches go to a server as one command each. */
+export function batcherOf<Item, Reply>(
+  server: Server,
+  size: number,
+  timeoutMs: number,
+  command: (items: Item[], session: Session) => Promise<Reply[]>,
+): Batcher<Item, Reply> {
+  const { isCluster } = server.client;
+  return new Batcher(size, (slot, items) =>
+    server.send(slot, timeoutMs, (session) => {
+      if (isCluster) holdWrites(session);
+      return command(items, session);
+    }),
+  );
+}
+
+/** In a cluster nearly every key is a command of its own. They can still share one system call. */
+function holdWrites({ connection: { stream } }: Session): void {
+  if (stream.writableCorked > 0) return;
+  stream.cork();
+  nextTick(() => stream.uncork());
 }

@@ -26,6 +26,12 @@ export const CLAIM = script({
   keys: ['value', 'lease', 'fence'],
   args: ['stamp', 'seen', 'leaseMs'],
   lua: `
+  local id = lineage .. minted
+  if redis.call('EXISTS', value, lease, fence) == 0 then
+    redis.call('SET', lease, id .. stamp, 'PX', leaseMs)
+    return id
+  end
+
   local record = redis.pcall('GET', value)
   if current(record) and #record > #lineage then
     if seen == '' or string.sub(record, #lineage + 1, #lineage + #seen) ~= seen then
@@ -34,10 +40,7 @@ export const CLAIM = script({
   end
   if redis.call('ZCOUNT', fence, now + 1, '+inf') > 0 then return ${CLAIM_REFUSALS.fenced} end
 
-  local id = lineage .. minted
-  local held = redis.call('SET', lease, id .. stamp, 'NX', 'PX', leaseMs)
-  if held then return id end
-  held = redis.call('GET', lease)
+  local held = redis.call('GET', lease)
   if current(held) then
     local claimedFor = string.sub(held, #id + 1)
     if claimedFor == stamp then redis.call('APPEND', lease, '+') end

@@ -1,12 +1,12 @@
 import type { Claim, ClaimRequest, Entries } from '../entries.js';
-import { Batcher } from './batcher.js';
+import { type Batcher, batcherOf } from './batcher.js';
 import { CLAIM, CLAIM_REFUSALS, FILL, IS_LEASED, PROLONG, RENEW_LEASE } from './entries.lua.js';
 import { LINEAGE_LENGTH } from './link.js';
 import type { Names } from './names.js';
 import { runnerOf } from './script.js';
 import type { Server } from './server.js';
 
-const KEYS_PER_MGET = 16;
+const KEYS_PER_MGET = 32;
 
 /** The entries of the Redis store. */
 export class RedisEntries implements Entries {
@@ -17,16 +17,15 @@ export class RedisEntries implements Entries {
     private readonly server: Server,
     private readonly names: Names,
   ) {
-    this.reads = new Batcher(KEYS_PER_MGET, (slot, keys) =>
-      server.send(slot, server.timeouts.readMs, async ({ lineage }) => {
-        const values = await server.client.mgetBuffer(keys);
-        return values.map((value) => (value ? recordOf(value, lineage) : undefined));
-      }),
+    this.reads = batcherOf(server, KEYS_PER_MGET, server.timeouts.readMs, (keys, { lineage }) =>
+      server.client
+        .mgetBuffer(keys)
+        .then((values) => values.map((value) => (value ? recordOf(value, lineage) : undefined))),
     );
     this.run = {
-      claim: runnerOf(server, CLAIM),
+      claim: runnerOf(server, CLAIM, claimOf),
       renew: runnerOf(server, RENEW_LEASE),
-      fill: runnerOf(server, FILL),
+      fill: runnerOf(server, FILL, (reply) => reply === 1),
       prolong: runnerOf(server, PROLONG),
       isLeased: runnerOf(server, IS_LEASED),
     };
@@ -37,29 +36,23 @@ export class RedisEntries implements Entries {
     return this.reads.add(this.server.topology.slotOf(key), key);
   }
 
-  async claim({ entry, guard, stamp, seen, leaseMs }: ClaimRequest): Promise<Claim> {
+  claim({ entry, guard, stamp, seen, leaseMs }: ClaimRequest): Promise<Claim> {
     const { value, lease, fence } = this.names.of;
     // No fence has an entry's address, so an entry without a guard of its own is never fenced here.
-    const reply = (await this.run.claim(
-      [value + entry, lease + entry, fence + (guard ?? entry)],
-      [stamp, seen.length === 0 ? '' : seen, leaseMs],
-    )) as number | Buffer | [Buffer];
-    if (typeof reply === 'number') {
-      return { status: reply === CLAIM_REFUSALS.fenced ? 'fenced' : 'leased' };
-    }
-    return Array.isArray(reply)
-      ? { status: 'filled', record: reply[0].subarray(LINEAGE_LENGTH) }
-      : { status: 'granted', lease: reply.toString('latin1') };
+    const keys = [value + entry, lease + entry, fence + (guard ?? entry)] as const;
+    return this.run.claim(keys, [stamp, seen.length === 0 ? '' : seen, leaseMs]);
   }
 
   async renew(entry: string, lease: string, leaseMs: number): Promise<void> {
     await this.run.renew([this.names.of.lease + entry], [lease, leaseMs]);
   }
 
-  async fill(entry: string, id: string, record: Buffer | '', lifeMs: number): Promise<boolean> {
+  fill(entry: string, id: string, record: Buffer | '', lifeMs: number): Promise<boolean> {
     const { of, wakeups } = this.names;
-    const keys = [of.value + entry, of.lease + entry] as const;
-    return (await this.run.fill(keys, [id, record, lifeMs, wakeups, entry])) === 1;
+    return this.run.fill(
+      [of.value + entry, of.lease + entry],
+      [id, record, lifeMs, wakeups, entry],
+    );
   }
 
   async release(entry: string, lease: string): Promise<void> {
@@ -73,6 +66,14 @@ export class RedisEntries implements Entries {
   async isLeased(entry: string): Promise<boolean> {
     return (await this.run.isLeased([this.names.of.lease + entry], [])) === 1;
   }
+}
+
+function claimOf(reply: unknown): Claim {
+  if (typeof reply === 'number')
+    return { status: reply === CLAIM_REFUSALS.fenced ? 'fenced' : 'leased' };
+  return Array.isArray(reply)
+    ? { status: 'filled', record: (reply[0] as Buffer).subarray(LINEAGE_LENGTH) }
+    : { status: 'granted', lease: (reply as Buffer).toString('latin1') };
 }
 
 /** Stands for a value of another lineage, or a foreign one: unusable, and unlike any record. */

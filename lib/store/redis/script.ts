@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { Batcher } from './batcher.js';
+import { batcherOf } from './batcher.js';
 import type { Server } from './server.js';
 
 const BATCH_SIZE = 32;
@@ -44,6 +44,13 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local minted = ARGV[2] .. string.format('%02d%06d', time[1] % 100, time[2])
 
+local args = cjson.decode(ARGV[3])
+if #ARGV > 3 then
+  for i, arg in ipairs(args) do
+    if type(arg) == 'number' then args[i] = ARGV[arg] end
+  end
+end
+
 local function current(record)
   return type(record) == 'string' and string.sub(record, 1, #lineage) == lineage
 end
@@ -61,7 +68,7 @@ function sourceOf({
 }: Script<readonly string[], readonly string[]>): string {
   const values = [
     ...keys.map((_, i) => `KEYS[item * ${keys.length} + ${i + 1}]`),
-    ...args.map((_, i) => `ARGV[item * ${args.length} + ${i + 3}]`),
+    ...args.map((_, i) => `args[item * ${args.length} + ${i + 1}]`),
   ];
   return `${PRELUDE}${helpers ?? ''}
 local function run(${[...keys, ...args].join(', ')})${lua}
@@ -86,26 +93,47 @@ function nextNonce(): string {
   return nonce + (--noncesLeft).toString(36);
 }
 
+interface Item {
+  keys: readonly string[];
+  args: readonly Argument[];
+}
+
+/**
+ * ioredis's work grows with the number of arguments, so the items' travel as one JSON list of
+ * strings. Binary ones follow it, and the list holds their positions in ARGV.
+ */
+function valuesOf(items: readonly Item[], lineage: string): Argument[] {
+  const values: Argument[] = [0];
+  const list: (string | number)[] = [];
+  const binaries: Buffer[] = [];
+  for (const { keys, args } of items) {
+    for (const key of keys) values.push(key);
+    for (const arg of args)
+      list.push(typeof arg === 'object' ? 3 + binaries.push(arg) : String(arg));
+  }
+  values[0] = values.length - 1;
+  values.push(lineage, nextNonce(), JSON.stringify(list), ...binaries);
+  return values;
+}
+
 /** Makes a script callable on a server. Strings in its reply arrive as Buffers. */
-export function runnerOf<Keys extends readonly string[], Args extends readonly string[]>(
+export function runnerOf<
+  Keys extends readonly string[],
+  Args extends readonly string[],
+  Reply = unknown,
+>(
   server: Server,
   definition: Script<Keys, Args>,
-): Runner<Keys, Args, unknown> {
+  parse: (reply: unknown) => Reply = (reply) => reply as Reply,
+): Runner<Keys, Args, Reply> {
   const { client, topology, timeouts } = server;
   const name = `breakwater_${definition.name}`;
   client.defineCommand(name, { lua: sourceOf(definition) });
   const command = Reflect.get(client, `${name}Buffer`) as (args: Argument[]) => Promise<unknown[]>;
   const timeoutMs = definition.serves === 'read' ? timeouts.readMs : timeouts.writeMs;
 
-  type Item = [keys: readonly string[], args: readonly Argument[]];
-  const batcher = new Batcher<Item, unknown>(BATCH_SIZE, (slot, items) =>
-    server.send(slot, timeoutMs, ({ lineage }) => {
-      const values: Argument[] = [items.length * definition.keys.length];
-      for (const [keys] of items) values.push(...keys);
-      values.push(lineage, nextNonce());
-      for (const [, args] of items) values.push(...args);
-      return command.call(client, values);
-    }),
+  const batcher = batcherOf<Item, Reply>(server, BATCH_SIZE, timeoutMs, (items, { lineage }) =>
+    command.call(client, valuesOf(items, lineage)).then((replies) => replies.map(parse)),
   );
-  return (keys, args) => batcher.add(topology.slotOf(keys[0] ?? ''), [keys, args]);
+  return (keys, args) => batcher.add(topology.slotOf(keys[0] ?? ''), { keys, args });
 }
