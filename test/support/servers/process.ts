@@ -42,7 +42,7 @@ interface Owner {
  * Runs a shell `script` when `release()` is called or this process dies, even by SIGKILL:
  * either way the pipe that the shell is reading closes. `cancel()` ends it with nothing run.
  */
-function onExit(script: string, argument: string) {
+export function onExit(script: string, argument: string) {
   const shell = spawn('sh', ['-c', `read -r _ || { ${script}; }`, 'sh', argument], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
