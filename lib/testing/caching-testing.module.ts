@@ -17,25 +17,25 @@ function testSettings(options: CachingModuleOptions | undefined): unknown {
   });
 }
 
-const OVERRIDES: FactoryProvider[] = [
-  { provide: CACHE_SETTINGS, inject: [CACHE_OPTIONS], useFactory: testSettings },
-  { provide: CACHE_CLOCK, useFactory: () => new TestClock() },
-];
-
 /** Stands in for `CachingModule` in a test: the embedded store, on a clock that can be advanced. */
 @Module({})
 export class CachingTestingModule {
   /** Takes the options of `CachingModule.forRoot`, and never connects to Redis. */
   static forRoot(options?: CachingModuleOptions): DynamicModule {
     const module = CachingModule.forRoot(options);
-    return { ...module, providers: [...(module.providers ?? []), ...OVERRIDES] };
+    const overrides = [
+      { provide: CACHE_SETTINGS, inject: [CACHE_OPTIONS], useFactory: testSettings },
+      { provide: CACHE_CLOCK, useFactory: (): TestClock => new TestClock() },
+    ];
+    return { ...module, providers: [...(module.providers ?? []), ...overrides] };
   }
 
   /** Does the same to the `CachingModule` that the modules under test import themselves. */
   static override<Builder extends OverridableModule>(builder: Builder): Builder {
-    for (const { provide, inject, useFactory } of OVERRIDES) {
-      builder.overrideProvider(provide).useFactory({ inject, factory: useFactory });
-    }
+    builder
+      .overrideProvider(CACHE_SETTINGS)
+      .useFactory({ inject: [CACHE_OPTIONS], factory: testSettings });
+    builder.overrideProvider(CACHE_CLOCK).useValue(new TestClock());
     return builder;
   }
 }
@@ -43,6 +43,7 @@ export class CachingTestingModule {
 /** What `Test.createTestingModule` returns. */
 export interface OverridableModule {
   overrideProvider(token: unknown): {
+    useValue(value: unknown): unknown;
     useFactory(options: {
       factory: FactoryProvider['useFactory'];
       inject?: FactoryProvider['inject'];

@@ -59,12 +59,18 @@ export function declarationsOf(prototype: object | null): Declaration[] {
   return [...ownDeclarations(prototype), ...declarationsOf(Reflect.getPrototypeOf(prototype))];
 }
 
+function firstBindings(instance: Instance): Bindings | undefined {
+  const container = instance[CONTAINER];
+  const resolve = container && container[RESOLVE];
+  return resolve && resolve(instance);
+}
+
 function wrap(found: Omit<Declaration, 'wrapper'>): Declaration {
   const { method } = found;
 
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     const self = this as Instance | undefined;
-    const bindings = self && (self[BINDINGS] ?? self[CONTAINER]?.[RESOLVE]?.(self));
+    const bindings = self && (self[BINDINGS] ?? firstBindings(self));
     if (!bindings) return method.apply(self, args);
     return (bindings.bound.get(declaration) ?? bindings.bind(declaration))(self, args);
   }
