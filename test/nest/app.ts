@@ -3,6 +3,7 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Test } from '@nestjs/testing';
 import { request, type IncomingHttpHeaders } from 'node:http';
 import { CachingModule } from 'nestjs-breakwater';
+import { CachingTestingModule } from 'nestjs-breakwater/testing';
 import { onTestFinished } from 'vitest';
 
 export const PLATFORMS = ['express', 'fastify'] as const;
@@ -10,6 +11,7 @@ export type Platform = (typeof PLATFORMS)[number];
 
 export interface AppOptions extends ModuleMetadata {
   caching?: Parameters<typeof CachingModule.forRoot>[0];
+  onTestClock?: boolean;
 }
 
 /** Keeps what the app logs. */
@@ -20,10 +22,10 @@ export function recordingLogger() {
 }
 
 /** Builds an app's providers, and does not start it. */
-export async function compile({ caching, imports = [], ...metadata }: AppOptions) {
+export async function compile({ caching, onTestClock, imports = [], ...metadata }: AppOptions) {
   const { logs, logger } = recordingLogger();
   const module = await Test.createTestingModule({
-    imports: [...imports, CachingModule.forRoot(caching)],
+    imports: [...imports, (onTestClock ? CachingTestingModule : CachingModule).forRoot(caching)],
     ...metadata,
   })
     .setLogger(logger)

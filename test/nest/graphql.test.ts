@@ -90,14 +90,14 @@ class Authors {
   }
 }
 
-async function open() {
+async function open(requestOf = (req: any) => req) {
   const { app, send } = await serve('express', {
     imports: [
       GraphQLModule.forRoot({
         driver: ApolloDriver,
         autoSchemaFile: true,
         context: ({ req }: any) => ({
-          req,
+          req: requestOf(req),
           tenant: req.headers['x-tenant'],
           user: req.headers['x-user'],
         }),
@@ -147,6 +147,12 @@ describe('a cached query', () => {
     await ask('{ first { id } }');
     expect(await ask('{ first { id name } }')).toEqual({ first: { id: 2, name: 'Ann' } });
     expect(await ask('query Other { first {id, name} }')).toMatchObject({ first: { id: 2 } });
+  });
+
+  it('is not cached where the context has no real request', async () => {
+    const { ask } = await open((req) => ({ headers: { Token: req.headers['x-token'] } }));
+    await ask('{ me }', { 'x-token': 'ann' });
+    expect(await ask('{ me }', { 'x-token': 'bob' })).toEqual({ me: 2 });
   });
 
   it('shares nothing with a direct call', async () => {

@@ -31,9 +31,12 @@ export class Exchange {
     return this.#reply;
   }
 
-  /** Gives the request, with its host parameters as the handler expects them. */
-  takeRequest(): HttpRequest {
-    Reflect.deleteProperty(this.#request.hosts ?? {}, EXCHANGE);
+  get request(): HttpRequest {
     return this.#request;
+  }
+
+  /** Leaves the host parameters as they were. It is slow, so it is done only if they are looked at. */
+  withdraw(): void {
+    Reflect.deleteProperty(this.#request.hosts ?? {}, EXCHANGE);
   }
 }

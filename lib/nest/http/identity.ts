@@ -16,13 +16,20 @@ export interface HttpRequest {
   raw?: { user?: unknown };
 }
 
-/** A header cannot hold a line break, so lines keep the parts apart. */
-function hostOf({ headers }: HttpRequest): string {
-  return `${String(headers.host ?? headers[':authority'])}\n${String(headers['x-forwarded-host'])}`;
+/** Gives `undefined` for what is no HTTP request, such as one that a GraphQL context made up. */
+function hostOf(request: Partial<HttpRequest> | undefined): string | undefined {
+  const headers = request?.headers ?? {};
+  const host = headers.host ?? headers[':authority'];
+  const forwarded = headers['x-forwarded-host'];
+  if (typeof host !== 'string') return undefined;
+  // A header cannot hold a line break.
+  return forwarded === undefined ? host : `${host}\n${String(forwarded)}`;
 }
 
-function credentialsOf({ headers }: HttpRequest): string {
-  return `${headers.authorization ?? ''}\n${headers.cookie ?? ''}\n${String(headers['x-api-key'])}`;
+/** Gives `undefined` for an anonymous request. */
+function credentialsOf({ headers, user, raw }: HttpRequest): unknown[] | undefined {
+  const all = [headers.authorization, headers.cookie, headers['x-api-key'], user, raw?.user];
+  return all.some((credential) => credential !== undefined) ? all : undefined;
 }
 
 /** Tells the callers of one route or resolver apart. */
@@ -35,44 +42,43 @@ export class Identity {
    * @param request What the `identity` option is given.
    * @param users Whatever else says who the caller is.
    * @param view What the answer depends on besides the caller and the arguments.
-   * @returns A hash, or `undefined` if the caller cannot be told from others.
+   * @returns A text that holds no secret, or `undefined` if the caller cannot be told from others.
    */
   of(self: object, request: unknown, users?: unknown[], view?: unknown): string | undefined {
+    const caller = this.callerOf(self, request as HttpRequest | undefined, users);
+    if (caller === undefined) return undefined;
+    // Anonymous callers of one host are common, and have nothing to hide.
+    if (typeof caller === 'string' && view === undefined) return `@${caller}`;
     try {
-      const caller = this.callerOf(self, request as HttpRequest | undefined, users);
-      if (caller === undefined) return undefined;
-      return digest(view === undefined ? caller : `${signature(view, this.site.types)}\n${caller}`);
+      return digest(signature([caller, view], this.site.types));
     } catch (error) {
       if (!(error instanceof KeyEncodingError)) throw error;
-      this.warn('`request.user`, or the context, cannot be made into a key');
+      this.warn('its user or context cannot be made into a key');
       return undefined;
     }
   }
 
+  /** The host alone, or a list of all that tells the caller apart. */
   private callerOf(
     self: object,
-    request: Partial<HttpRequest> | undefined,
+    request: HttpRequest | undefined,
     users: unknown[] | undefined,
-  ): string | undefined {
+  ): string | unknown[] | undefined {
     const { identity, public: isPublic } = this.site.routeOptions;
     if (identity) {
       const caller: unknown = identity.call(self, request) ?? '';
       if (caller instanceof Promise) throw this.site.error('`identity` must not return a promise.');
-      return caller === '' ? undefined : signature(caller, this.site.types);
+      return caller === '' ? undefined : [caller];
     }
 
-    if (!request?.headers) {
-      if (isPublic) return '';
-      this.warn('the context has no HTTP request');
+    const host = hostOf(request);
+    if (isPublic) return host ?? '';
+    if (!request || host === undefined) {
+      this.warn('it came with no HTTP request that has a Host header');
       return undefined;
     }
-    const known = request as HttpRequest;
-    if (isPublic) return hostOf(known);
-
-    const { user, raw } = known;
-    const isAnonymous = user === undefined && raw?.user === undefined && users === undefined;
-    const who = isAnonymous ? '' : signature([user, raw?.user, users], this.site.types);
-    return `${hostOf(known)}\n${credentialsOf(known)}\n${who}`;
+    const credentials = credentialsOf(request);
+    return credentials || users ? [host, credentials, users] : host;
   }
 
   private warn(reason: string): void {

@@ -63,6 +63,7 @@ export class RouteReader {
   private readonly reader: MethodReader;
   private readonly identity: Identity;
   private readonly seesRequest: boolean;
+  private readonly seesHosts: boolean;
   /** A shared HTTP cache tells requests apart by their URL alone. */
   private readonly isShared: boolean;
   /** Nothing that is declared on the route or its class gets the result before the client does. */
@@ -87,10 +88,11 @@ export class RouteReader {
     this.reader = site.open(this.method, { holdsCaller: takes(handler, ...LIVE) });
     this.identity = new Identity(site);
     this.seesRequest = takes(handler, REQUEST) || site.host.isRequestScoped;
+    this.seesHosts = this.seesRequest || takes(handler, HOST);
     this.isShared =
       site.routeOptions.public === true &&
       !site.isScoped &&
-      !(this.seesRequest && site.varies) &&
+      !site.varies &&
       parameters.every(({ type }) => FROM_URL.includes(type) || LIVE.includes(type));
     this.isBare =
       interceptorsOf(handler.callback).length === 1 &&
@@ -106,8 +108,8 @@ export class RouteReader {
     if (!(exchange instanceof Exchange)) return method.apply(self, given);
 
     const args = given.slice(0, this.slot);
-    const request = exchange.takeRequest();
-    const { reply } = exchange;
+    const { request, reply } = exchange;
+    if (this.seesHosts) exchange.withdraw();
     const identity = this.identity.of(self, request, undefined, this.viewOf(request));
     if (identity === undefined) {
       reply.setHeader('cache-status', BYPASSED);
