@@ -3,8 +3,8 @@ import { ContextIdFactory, LazyModuleLoader, ModuleRef, REQUEST } from '@nestjs/
 import { Test } from '@nestjs/testing';
 import { Cached, CacheService, CachingModule, Invalidate } from 'nestjs-breakwater';
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { compile, flush, provide, start } from './app.js';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { compile, flush, provide, recordingLogger, start } from './app.js';
 
 /** Each load gives the next number, so a repeated number is a hit. */
 @Injectable()
@@ -200,6 +200,24 @@ it('holds a write that a factory makes until the cache has started', async () =>
   }).compile();
   await app.close();
   expect(order).toEqual(['options', 'written']);
+});
+
+it('says why start-up hangs when the module’s own options wait for a write', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  @Module({ providers: [Products], exports: [Products] })
+  class Settings {}
+  const useFactory = (products: Products) => products.update(1).then(() => ({}));
+  const { logs, logger } = recordingLogger();
+  void Test.createTestingModule({
+    imports: [CachingModule.forRootAsync({ imports: [Settings], inject: [Products], useFactory })],
+  })
+    .setLogger(logger)
+    .compile();
+
+  await flush();
+  vi.runAllTimers();
+  expect(logs).toContainEqual(expect.stringMatching(/Products\.update is waiting.*forRootAsync/));
 });
 
 it('lets the module’s own options come from a cached method', async () => {

@@ -102,6 +102,14 @@ describe('start-up fails, naming the class, the method and the remedy, for', () 
     await expect(start({ providers })).rejects.toThrow(AUDIENCE);
   });
 
+  it('a method that a mixin helper copied', async () => {
+    class Mixed {}
+    Object.assign(Mixed.prototype, { item: shop(invalidate({ tags: ['t'] })).prototype.item });
+    await expect(start({ providers: [Mixed] })).rejects.toThrow(
+      /Shop\.item: .*copied into Mixed.*Inherit/,
+    );
+  });
+
   it('two readers of one name', async () => {
     class Prices {
       @Cached({ name: 'item' })

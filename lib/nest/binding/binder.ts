@@ -5,6 +5,7 @@ import {
   LazyModuleLoader,
   ModulesContainer,
 } from '@nestjs/core';
+import { systemClock } from '../../clock.js';
 import { Handler } from '../handlers/handler.js';
 import { answerConditionalRequests } from '../http/fastify-reply.js';
 import type { Runtime } from '../runtime.js';
@@ -23,6 +24,8 @@ import { Hosts } from './hosts.js';
 import { ReaderSite } from './reader-site.js';
 import { logger, type App } from './site.js';
 import { WriterSite } from './writer-site.js';
+
+const SLOW_START_MS = 10_000;
 
 function unbound({ method }: Declaration): Intercept {
   return (self, args) => method.apply(self, args);
@@ -105,7 +108,7 @@ export class Binder implements OnModuleInit {
     if (isReader(declaration) && !(app && this.knowsAllHosts)) return unbound(declaration);
     if (!app) {
       return async (self, args) => {
-        await new Promise<void>((resume) => this.waitingWrites.push(resume));
+        await this.connection(host, declaration);
         return this.bind(host, declaration)(self, args);
       };
     }
@@ -115,6 +118,18 @@ export class Binder implements OnModuleInit {
       : this.writerOf(app, host, declaration as Declaration<WriterKind>);
     host.bound.set(declaration, intercept);
     return intercept;
+  }
+
+  /** If the module's own options wait for this write, both would hang with no word of why. */
+  private async connection(host: Host, declaration: Declaration): Promise<void> {
+    const warning = systemClock.after(SLOW_START_MS, () => {
+      logger.warn(
+        `@${declaration.kind} on ${host.nameOf(declaration)} is waiting for CachingModule to start. ` +
+          'It cannot be called by anything that forRootAsync depends on.',
+      );
+    });
+    await new Promise<void>((resume) => this.waitingWrites.push(resume));
+    warning.cancel();
   }
 
   private readerOf(app: App, host: Host, declaration: Declaration): Intercept {

@@ -33,6 +33,7 @@ export const BINDINGS = Symbol.for('nestjs-breakwater:bindings');
 export const MODULE = Symbol.for('nestjs-breakwater:module');
 export const CONTAINER = Symbol.for('nestjs-breakwater:container');
 export const RESOLVE = Symbol.for('nestjs-breakwater:resolve');
+const DECLARATION = Symbol.for('nestjs-breakwater:declaration');
 const DECLARATIONS = Symbol.for('nestjs-breakwater:declarations');
 
 /** An app's modules. They have `RESOLVE` if CachingModule is among them. */
@@ -57,6 +58,20 @@ function ownDeclarations(prototype: object): Declaration[] {
 export function declarationsOf(prototype: object | null): Declaration[] {
   if (prototype === null) return [];
   return [...ownDeclarations(prototype), ...declarationsOf(Reflect.getPrototypeOf(prototype))];
+}
+
+/** A declaration whose method a mixin helper copied into a class that does not inherit it. */
+export function copiedInto(prototype: object | null): Declaration | undefined {
+  if (prototype === null) return undefined;
+  const descriptors: PropertyDescriptor[] = Object.values(
+    Object.getOwnPropertyDescriptors(prototype),
+  );
+  for (const { value } of descriptors) {
+    if (typeof value !== 'function') continue;
+    const found = Reflect.getOwnMetadata(DECLARATION, value as Method) as Declaration | undefined;
+    if (found && !declarationsOf(prototype).includes(found)) return found;
+  }
+  return copiedInto(Reflect.getPrototypeOf(prototype));
 }
 
 function firstBindings(instance: Instance): Bindings | undefined {
@@ -85,6 +100,7 @@ function wrap(found: Omit<Declaration, 'wrapper'>): Declaration {
   }
 
   const declaration: Declaration = { ...found, wrapper };
+  Reflect.defineMetadata(DECLARATION, declaration, wrapper);
   return declaration;
 }
 

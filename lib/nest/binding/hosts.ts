@@ -2,7 +2,7 @@ import { Scope } from '@nestjs/common';
 import { ModuleRef, type ModulesContainer } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { Module } from '@nestjs/core/injector/module.js';
-import { CONTAINER, declarationsOf, MODULE, type Instance } from './declaration.js';
+import { CONTAINER, copiedInto, declarationsOf, MODULE, type Instance } from './declaration.js';
 import type { Host, Origin } from './host.js';
 
 type Factory = (...dependencies: unknown[]) => unknown;
@@ -53,7 +53,7 @@ export class Hosts {
           this.seen.add(wrapper);
           const origin = this.originOf(wrapper, module);
           if (wrapper.isFactory) factories.push(this.follow(wrapper, origin));
-          else if (wrapper.metatype) this.hostFor(prototypeOf(wrapper.metatype), origin);
+          else if (wrapper.metatype) this.addClass(prototypeOf(wrapper.metatype), origin);
           else this.adopt(wrapper.instance, origin);
         }
       }
@@ -99,6 +99,18 @@ export class Hosts {
     const count = (this.labels.get(label) ?? 0) + 1;
     this.labels.set(label, count);
     return count === 1 ? label : `${label} (${count})`;
+  }
+
+  private addClass(prototype: object | undefined, origin: Origin): void {
+    const copied = copiedInto(prototype ?? null);
+    if (copied) {
+      throw new Error(
+        `@${copied.kind} on ${copied.prototype.constructor.name}.${String(copied.key)}: ` +
+          `the method was copied into ${origin.label}, where its decorator would do nothing. ` +
+          'Inherit it, or use a mixin that returns a subclass.',
+      );
+    }
+    this.hostFor(prototype, origin);
   }
 
   /** Nest injects nothing into what a factory returns, so that is adopted as it appears. */
