@@ -110,12 +110,13 @@ export class ChangeReader {
         this.behindSince = committedAt ?? this.behindSince;
         await applier.apply(changes);
         if (position !== saved) {
-          const isLatest = await checkpoints.save(this.name, POSITION_FORMAT + position, token);
+          const record = position === undefined ? '' : POSITION_FORMAT + position;
+          const isLatest = await checkpoints.save(this.name, record, token);
           if (!isLatest) throw new Error('another instance has taken over');
           saved = position;
         }
         this.behindSince = undefined;
-        this.reading = true;
+        this.reading = position !== undefined;
         // A source that fails right after its first batch is not working yet.
         if (++batches > 2) this.retryMs = RETRY_MS.first;
       }

@@ -95,7 +95,11 @@ async function cascadingKeysOf(
   const [created] = await select<{ 'Create Table': string }>(db, 'SHOW CREATE TABLE ??.??', [
     child.schema,
     child.name,
-  ]);
+  ]).catch((error: unknown) => {
+    // With foreign_key_checks off, as in a restore, a parent can be dropped before its children.
+    if ((error as { code?: string }).code !== 'ER_NO_SUCH_TABLE') throw error;
+    return [];
+  });
   return [...(created?.['Create Table'] ?? '').matchAll(FOREIGN_KEY)]
     .map(([, constraint = '', schema, name = '', columns = '', actions = '']) => ({
       constraint: unquote(constraint),

@@ -91,7 +91,7 @@ export function postgresWal(options: PostgresWalOptions | string): ChangeSource 
     const canResume = saved !== undefined && start !== undefined && start <= parseLsn(saved.lsn);
     if (!canResume || start === undefined) {
       // Should this reader die before the drop, the next one must not trust the new slot.
-      yield { changes: [], position: '' };
+      yield { changes: [], position: undefined };
       start = await slot.create();
     }
     const problem = saved && `the replication slot ${slot.name} was lost, or read by someone else`;

@@ -52,7 +52,7 @@ export class ChangeBuffer {
   }
 
   /** Resolves as soon as there is a change, and otherwise after a second with only the position. */
-  async take(): Promise<ChangeBatch> {
+  async take(): Promise<ChangeBatch & { position: string }> {
     this.throwIfEnded();
     if (this.changes.length === 0) await this.idle();
     this.throwIfEnded();

@@ -22,8 +22,8 @@ export interface ReadRequest {
 /** Changes that are committed, and visible to the application's own queries. */
 export interface ChangeBatch {
   readonly changes: readonly Change[];
-  /** Where to resume once these changes have been delivered. */
-  readonly position: string;
+  /** Where to resume once these changes have been delivered. `undefined` forgets the position. */
+  readonly position: string | undefined;
   /** When the oldest of them was committed, in milliseconds since 1970. */
   readonly committedAt?: number;
 }

@@ -175,6 +175,14 @@ describe('cascading foreign keys', () => {
     }
   });
 
+  it('do not stop the stream while their parent is missing', async () => {
+    await sql(`${createParents}; ${addKey}`);
+    await inSession('SET foreign_key_checks = 0; DROP TABLE owners');
+    const reader = await followFromNow(source(), table);
+    await inSession('SET foreign_key_checks = 0; INSERT INTO items VALUES (1, 1)');
+    expect(await reader.next()).toEqual([inserted(1)]);
+  });
+
   it('are noticed when a migration adds one', async () => {
     await sql(`${createParents}; INSERT INTO owners VALUES (1, NULL)`);
     const reader = await followFromNow(source(), table);
