@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { kafkaTopics } from '../../../lib/cdc/kafka/kafka-topics.js';
+import { BUFFER_LIMITS } from '../../../lib/cdc/sources/change-buffer.js';
 import { follow, followFromNow, problemsOf } from '../support/follow.js';
 import { canalInsert, startKafka } from '../support/kafka.js';
 
@@ -51,6 +52,22 @@ it('reports a gap and goes on when the broker has deleted unread messages', asyn
   ]);
   await send(9);
   expect(await reader.next()).toEqual([inserted(9)]);
+});
+
+it('stops fetching while delivery is stuck, and notices what was deleted meanwhile', async () => {
+  const reader = await followFromNow(source(), table);
+  let release = () => {};
+  reader.gate = new Promise<void>((resolve) => (release = resolve));
+  onTestFinished(() => release());
+  await send(1);
+  await reader.next();
+  const data = Array(BUFFER_LIMITS.changes).fill({ id: '2' });
+  await send(2, 0, { data });
+  for (let id = 0; id < 12; id++) await send(id, 0, { sql: 'x'.repeat(900_000) });
+
+  release();
+  const gap = () => reader.failure ?? reader.changes.find(({ kind }) => kind === 'gap');
+  await expect.poll(gap).toEqual({ kind: 'gap', problem: expect.stringMatching(/no longer/) });
 });
 
 it('names a topic that does not exist', async () => {
