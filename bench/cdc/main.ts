@@ -122,7 +122,7 @@ for (const [name, startDatabase] of Object.entries(databases)) {
       0.5,
     );
   const rate = (figure: 'alone' | 'ours'): string =>
-    `${Math.round(median(figure) / 1000)},000 rows/s`;
+    `${(Math.round(median(figure) / 1000) * 1000).toLocaleString('en-US')} rows/s`;
   const ratio = median('ours') / median('alone');
   const missed = [
     median('p50') >= GOALS.medianLagMs && 'lag',
