@@ -70,10 +70,12 @@ describe.each(PLATFORMS)('on %s', (platform) => {
   class Shop {
     loads = 0;
     loaded: number[] = [];
+    slow: Promise<void> | undefined;
 
     @Get('stale')
     @Cached({ ttl: '10m', staleWhileRevalidate: '1h' })
     async stale() {
+      await this.slow;
       return { load: ++this.loads };
     }
 
@@ -97,13 +99,16 @@ describe.each(PLATFORMS)('on %s', (platform) => {
   }
 
   it('a route is served stale, and refreshed after its request has ended', async () => {
-    const { get, cache } = await open();
+    const { app, get, cache } = await open();
     await get('/stale');
     await cache.advance('11m');
+    const refresh = gate();
+    app.get(Shop).slow = refresh.opened;
     expect(await get('/stale')).toMatchObject({
       json: { load: 1 },
       headers: { 'cache-status': 'breakwater; hit; detail=stale' },
     });
+    refresh.open();
     await cache.settle();
     expect((await cache.expectHit(() => get('/stale'))).json).toEqual({ load: 2 });
   });

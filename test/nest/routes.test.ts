@@ -16,16 +16,17 @@ import {
 } from '@nestjs/common';
 import { REQUEST } from '@nestjs/core';
 import { Cached, Invalidate } from 'nestjs-breakwater';
-import { defer, map, Observable, of, timer } from 'rxjs';
+import { defer, Observable, of } from 'rxjs';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { gate, PLATFORMS, serve } from './app.js';
 
 let loads: number;
 let stock: number;
 let guarded: number;
+let subscribed: number;
 let slow: Promise<void> | undefined;
 beforeEach(() => {
-  [loads, stock, guarded, slow] = [0, 0, 0, undefined];
+  [loads, stock, guarded, subscribed, slow] = [0, 0, 0, 0, undefined];
 });
 
 const requestOf = (context: ExecutionContext) => context.switchToHttp().getRequest();
@@ -112,7 +113,11 @@ class Shop {
   @Post('items/:id/observable')
   @Invalidate({ name: 'item', key: (id) => id })
   restockLater(@Param('id') _id: string): Observable<{ stock: number }> {
-    return timer(1).pipe(map(() => ({ stock: ++stock })));
+    return defer(async () => {
+      subscribed++;
+      await slow;
+      return { stock: ++stock };
+    });
   }
 
   @Post('items/:id/plain')
@@ -278,6 +283,19 @@ describe.each(PLATFORMS)('a cached route on %s', (platform) => {
       expect(await stocks()).toEqual([1, 1]);
     },
   );
+
+  it('stores nothing while a writer’s Observable is still running', async () => {
+    const { get, send } = await open();
+    const write = gate();
+    slow = write.opened;
+    const writing = send('POST', '/items/7/observable');
+    await expect.poll(() => subscribed).toBe(1);
+
+    expect((await get('/items/7')).json.stock).toBe(0);
+    write.open();
+    await writing;
+    expect((await get('/items/7')).json.stock).toBe(1);
+  });
 
   it('shares nothing with a direct call of its handler', async () => {
     const { app, get } = await open();
