@@ -1,10 +1,11 @@
 import type { Version } from '../codec/version.js';
 import type { Lifetime } from '../duration.js';
 import type { WarmProgress } from '../warm/warm.js';
+import type { CacheRef } from './decorators/cache-ref.js';
 import type { EntryOptions, LockOptions, WriteOptions } from './options/module-options.js';
 
 /** A cache's name, or a typed reference to it. */
-export type CacheName = string | { readonly name: string };
+export type CacheName<Key = unknown, Value = unknown> = string | CacheRef<Key, Value>;
 
 /** Tags, by which entries of any caches are invalidated together. */
 export type TagList = readonly (string | number)[];

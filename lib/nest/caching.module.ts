@@ -5,7 +5,6 @@ import {
   Global,
   Module,
 } from '@nestjs/common';
-import { DiscoveryModule } from '@nestjs/core';
 import { bindingProviders } from './binding/index.js';
 import { CacheService } from './cache.service.js';
 import { coreProviders } from './core.providers.js';
@@ -40,7 +39,6 @@ const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<CachingModuleO
 /** Makes the caching decorators work throughout an app, and provides `CacheService`. */
 @Global()
 @Module({
-  imports: [DiscoveryModule],
   providers: [...coreProviders, ...bindingProviders, CacheService],
   exports: [CacheService, CACHE_RUNTIME, CACHE_REDIS, CACHE_STORE, CACHE_MONITOR, CACHE_CLOCK],
 })

@@ -7,9 +7,6 @@ export interface CacheRef<Key = unknown, Value = unknown> {
   readonly [TYPES]?: { key: Key; value: Value };
 }
 
-/** A cache's name: plain text, or a typed reference. */
-export type TypedName<Key, Value = unknown> = string | CacheRef<Key, Value>;
-
 /**
  * Names a cache once, so that a misspelt name, or a key or value of the wrong type, fails to compile.
  *

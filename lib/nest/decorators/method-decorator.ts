@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import { declare, type Declaration } from '../binding/declaration.js';
-import type { TypedName } from './cache-ref.js';
+import type { CacheName } from '../cache-service.options.js';
 
 /** What a method answers with: the value of its promise, or the last one of its Observable. */
 export type ResultOf<Returned> =
@@ -33,7 +33,7 @@ export interface RouteOption {
 }
 
 /** What the compiler infers from the options: a typed name's types, and which options are given. */
-export type Inferred<Key, Value, Given extends PropertyKey> = { name?: TypedName<Key, Value> } & {
+export type Inferred<Key, Value, Given extends PropertyKey> = { name?: CacheName<Key, Value> } & {
   [Option in Given]?: unknown;
 };
 

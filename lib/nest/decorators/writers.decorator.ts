@@ -1,4 +1,4 @@
-import type { TypedName } from './cache-ref.js';
+import type { CacheName } from '../cache-service.options.js';
 import {
   decorator,
   type Awaitable,
@@ -13,7 +13,7 @@ import type { CachePutOptions, InvalidateOptions, LockedOptions } from './writer
 
 /** A list of targets, each checked against its own typed name. */
 type Targets<This, Args extends unknown[], Result, Keys extends unknown[]> = {
-  [Index in keyof Keys]: { name?: TypedName<Keys[Index]> } & NoInfer<
+  [Index in keyof Keys]: { name?: CacheName<Keys[Index]> } & NoInfer<
     InvalidateOptions<This, Args, Result, Keys[Index]>
   >;
 };
