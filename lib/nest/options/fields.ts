@@ -7,7 +7,10 @@ export type Callback = (this: unknown, ...args: unknown[]) => unknown;
 const MAX_NAME_LENGTH = 200;
 
 function describe(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(value.slice(0, 40));
+  if (typeof value === 'string') {
+    // A URL in the wrong place may hold a password.
+    return /[@:]/.test(value) ? 'other text' : JSON.stringify(value.slice(0, 40));
+  }
   if (typeof value === 'function' || (typeof value === 'object' && value !== null)) {
     return Array.isArray(value)
       ? 'a list'
