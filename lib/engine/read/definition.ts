@@ -95,9 +95,13 @@ export function addressOf(
   if (plain) [form, view] = ['p', key];
   else if (definition.vary) [form, view] = ['v', [key, varied]];
   else if (inputs[0] === key) [form, view] = ['a', inputs];
-  const slot = universal
-    ? form + signature(view, types)
-    : form.toUpperCase() + signature([view, scope, edition, identity], types);
+  let slot: string;
+  if (scope !== undefined || edition !== undefined) {
+    slot = form.toUpperCase() + signature([view, scope, edition, identity], types);
+  } else {
+    const caller = identity === undefined ? '' : `${identity.length}:${identity}`;
+    slot = caller + form + signature(view, types);
+  }
   const near = key !== undefined && identity === undefined && (form === 'p' || form === 'v');
   return { key, scope, table: cache.variants, slot, placement: near ? 'near' : 'far' };
 }

@@ -9,7 +9,7 @@ import type { Watch } from '../watches.js';
 import { Answer, type Outcome, type Result, settle } from './answer.js';
 import type { Call } from './call.js';
 import type { Origin } from './origin.js';
-import type { Encoded, Results } from './results.js';
+import type { Encoded, Results, Terms } from './results.js';
 
 /** A method's result, and its stored form if it has one. */
 export interface Loaded {
@@ -69,7 +69,7 @@ export class Loader {
     const { encoded } = loaded;
     const terms = encoded && results.terms(call, loaded.result);
     try {
-      if (terms && (terms.version === undefined || (await this.isNewest(call, terms)))) {
+      if (terms && (terms.version === undefined || (await this.isNewest(lease, call, terms)))) {
         const { record, bytes, lifeMs } = results.record(call, encoded, terms, lease.stamp);
         if (terms.ttlMs > call.policy.ttlMs)
           await stamps.current(call.stamped, lifeMs, lease.watch);
@@ -101,10 +101,13 @@ export class Loader {
 
   /** A replica that lags can give a row older than one that was already seen. */
   private async isNewest(
+    { watch }: Lease,
     call: Call,
-    { version, ttlMs }: { version: string | undefined; ttlMs: number },
+    { version, ttlMs }: Terms,
   ): Promise<boolean> {
     if (call.guard === undefined || version === undefined) return true;
+    // The write that overtook this load may have been told to forget the version.
+    if (!watch.intact) return false;
     return this.parts.store.guards.raiseVersion(call.guard, version, call.recordLife(ttlMs));
   }
 }

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { toMilliseconds } from '../../duration.js';
 import type { OriginSettings } from '../../engine/settings.js';
 import { delay, duration, field, flag, integer, number, oneOf, options } from './fields.js';
 
@@ -34,7 +35,15 @@ export const writeFields = {
 };
 
 /** The fields of `LockOptions`. */
-export const lockFields = { wait: v.optional(delay), lease: v.optional(duration) };
+export const lockFields = {
+  wait: v.optional(delay),
+  lease: v.optional(
+    field('a duration from 100 ms to a day', (value) => {
+      const ms = toMilliseconds(value) ?? 0;
+      return ms >= 100 && ms <= 86_400_000 ? ms : undefined;
+    }),
+  ),
+};
 
 /** `base`, with the limits that `given` sets. */
 export function originSettings(
