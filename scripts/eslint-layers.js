@@ -5,7 +5,6 @@ const LAYERS = [
   ['index'],
   [
     'cdc',
-    'observe',
     'cli',
     'testing',
     'terminus',
@@ -15,6 +14,7 @@ const LAYERS = [
     'dashboard',
   ],
   ['nest'],
+  ['observe'],
   ['hot', 'bloom', 'lock', 'queue', 'batch', 'counter', 'warm'],
   ['engine'],
   ['store'],

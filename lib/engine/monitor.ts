@@ -1,4 +1,5 @@
 import { type Observable, Subject } from 'rxjs';
+import { FillLog } from './fill-log.js';
 
 /** The part of the cache that a problem comes from. */
 export type ProblemSource =
@@ -20,6 +21,7 @@ export type CacheEvent =
   | { type: 'unavailable'; error: unknown }
   | { type: 'available' }
   | { type: 'uncacheable'; cache: string; message: string }
+  | { type: 'audit'; cache: string; key: string; stale: boolean }
   | { type: 'problem'; source: ProblemSource; message: string; cache?: string; error?: unknown };
 
 /** What happened to the reads of one cache on this instance. */
@@ -40,15 +42,21 @@ export class CacheCounters {
   unavailable = 0;
   /** Reads that skipped the cache: in a write scope, with no scope, or by `mode`. */
   bypassed = 0;
+  /** Calls of the method, whatever caused them. */
   loads = 0;
   failedLoads = 0;
   /** Loads that the `origin` limits refused. */
   overloaded = 0;
   /** Loaded values that a write, or a newer version, kept out. */
   refusedFills = 0;
+  /** Results that could not be stored faithfully. */
   uncacheable = 0;
   /** Records that were truncated, foreign, or of a class that this process has not met. */
   unreadable = 0;
+  /** Hits that were compared with the origin. */
+  audits = 0;
+  /** Those among them that differed from it, with no write to account for that. */
+  failedAudits = 0;
 }
 
 /** Wraps work that is worth a span. */
@@ -61,6 +69,7 @@ export type Tracer = <T>(
 /** Where the engine and its features report to. */
 export class Monitor {
   tracer: Tracer | undefined;
+  readonly fills = new FillLog();
   private readonly subject = new Subject<CacheEvent>();
   private readonly gauges = new Map<string, () => number | undefined>();
 

@@ -1,9 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Inject, Injectable } from '@nestjs/common';
+import type { Observable } from 'rxjs';
 import { encodeVersion } from '../codec/version.js';
 import type { Counter } from '../counter/counter.js';
+import type { CacheEvent } from '../engine/monitor.js';
 import type { Reader } from '../engine/read/reader.js';
 import type { LockContext } from '../lock/lease.js';
+import { explain } from '../observe/explain.js';
+import { gatherFleet } from '../observe/fleet.js';
+import type { Explanation, FleetStats, InstanceStats } from '../observe/index.js';
 import { warm, type WarmEntries, type WarmProgress } from '../warm/warm.js';
 import type {
   AddressOptions,
@@ -138,6 +143,26 @@ export class CacheService {
   /** Invalidates every entry under the prefix, in constant time. Redis frees them as they expire. */
   clear(): Promise<void> {
     return this.runtime.writes.clear();
+  }
+
+  /** Where a key's plain entry is, or why it is not there. It never loads, and counts as no read. */
+  async explain(name: CacheName, key: unknown, options?: AddressOptions): Promise<Explanation> {
+    return explain(this.runtime.engine, this.readerOf(name, options, 'explain'), key);
+  }
+
+  /** What this instance's caches have done since it started. */
+  stats(): InstanceStats {
+    return this.runtime.statistics.snapshot();
+  }
+
+  /** The statistics of every instance under the prefix, and their sum. */
+  fleetStats(): Promise<FleetStats> {
+    return gatherFleet(this.runtime.engine);
+  }
+
+  /** This instance's loads, writes, lock waits, outages and problems. It completes at shutdown. */
+  get events(): Observable<CacheEvent> {
+    return this.runtime.engine.monitor.events;
   }
 
   private readerOf(name: CacheName, options: object | undefined, method: string): Reader {

@@ -31,6 +31,10 @@ export class EventLogger {
         Infinity,
         `A result of "${event.cache}" is returned uncached. ${event.message}`,
       );
+    } else if (event.type === 'audit' && event.stale) {
+      // The key stays out of the log, since it may be a secret or a person's name.
+      const text = `"${event.cache}" served a value that the origin no longer has. Some write to it lacks an @Invalidate`;
+      this.warn(`audit ${event.cache}`, QUIET_MS, text);
     } else if (event.type === 'problem') {
       const cause = event.error === undefined ? '' : `: ${messageOf(event.error)}`;
       this.warn(`${event.source} ${event.cache ?? ''}`, QUIET_MS, event.message + cause);

@@ -9,6 +9,9 @@ import { Counter } from '../counter/counter.js';
 import { Engine } from '../engine/engine.js';
 import type { Monitor } from '../engine/monitor.js';
 import { Locker } from '../lock/locker.js';
+import { Auditor } from '../observe/auditor.js';
+import { Reporter } from '../observe/reporter.js';
+import { Statistics } from '../observe/statistics.js';
 import { ReloadQueue } from '../queue/reload-queue.js';
 import type { Store } from '../store/store.js';
 import { defaultDefinition } from './options/definitions.js';
@@ -35,6 +38,9 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
   readonly locker: Locker;
   readonly readers: Readers;
   readonly writes: Writes;
+  readonly statistics: Statistics;
+  readonly reporter: Reporter;
+  private readonly auditor: Auditor;
   private readonly queue: ReloadQueue;
   private readonly counters = new Map<string, Counter>();
   private readonly upkeep: Upkeep[] = [];
@@ -57,6 +63,9 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
       monitor,
       clock,
     ));
+    this.statistics = new Statistics(engine);
+    this.reporter = new Reporter(engine, this.statistics);
+    this.auditor = new Auditor(engine);
     const locker = (this.locker = new Locker(engine));
     const queue = (this.queue = new ReloadQueue(engine, {
       ...settings.queue,
@@ -83,6 +92,7 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
 
   /** The reader of a decorated method. Wrong options throw. */
   reader(kind: ReaderKind, name: string, options: unknown, traits: ReaderTraits): MethodReader {
+    if (!traits.background) this.auditor.exempt(name);
     return this.readers.define(kind, name, options, traits);
   }
 
@@ -107,11 +117,13 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
 
   async onApplicationBootstrap(): Promise<void> {
     this.bootstrapped = true;
+    this.reporter.start();
     await Promise.all(this.upkeep.map(async (upkeep) => upkeep.start()));
   }
 
   /** Background loads end here, while the app's database is still open. */
   async onModuleDestroy(): Promise<void> {
+    this.auditor.stop();
     for (const upkeep of this.upkeep.splice(0)) upkeep.stop?.();
     await this.queue.stop();
   }
@@ -122,7 +134,7 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
   }
 
   private async stop(): Promise<void> {
-    await Promise.all([...this.counters.values()].map((counter) => counter.stop()));
+    await Promise.all([this.reporter, ...this.counters.values()].map((part) => part.stop()));
     await this.engine.stop();
   }
 }

@@ -2,6 +2,7 @@ import type { Bus } from './bus.js';
 import type { Entries } from './entries.js';
 import type { Checkpoints, Counters, Filters, Jobs, Locks, Rates } from './features.js';
 import type { Guards } from './guards.js';
+import type { Telemetry } from './telemetry.js';
 
 /**
  * What the instances of an app share: Redis, or the embedded store.
@@ -19,6 +20,7 @@ export interface Store {
   readonly counters: Counters;
   readonly rates: Rates;
   readonly checkpoints: Checkpoints;
+  readonly telemetry?: Telemetry;
   /** False while the circuit breaker is open for the store, or for a shard of it. */
   readonly available: boolean;
   /** The store's own time in milliseconds, which all instances agree on. */

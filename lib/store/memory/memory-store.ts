@@ -8,6 +8,7 @@ import { MemoryGuards } from './memory-guards.js';
 import { MemoryJobs } from './memory-jobs.js';
 import { MemoryLocks } from './memory-locks.js';
 import { MemoryCheckpoints, MemoryCounters, MemoryRates } from './memory-tallies.js';
+import { MemoryTelemetry } from './memory-telemetry.js';
 
 const DEFAULT_MAX_BYTES = 256 * 1024 * 1024;
 
@@ -24,6 +25,7 @@ export class MemoryStore implements Store {
   readonly counters = new MemoryCounters();
   readonly rates: MemoryRates;
   readonly checkpoints: MemoryCheckpoints;
+  readonly telemetry: MemoryTelemetry;
 
   constructor(clock: Clock, maxBytes: number = DEFAULT_MAX_BYTES) {
     this.keyspace = new Keyspace(clock, maxBytes);
@@ -37,6 +39,7 @@ export class MemoryStore implements Store {
     this.locks = new MemoryLocks(this.keyspace, this.bus);
     this.rates = new MemoryRates(this.keyspace);
     this.checkpoints = new MemoryCheckpoints(this.keyspace);
+    this.telemetry = new MemoryTelemetry(this.keyspace, this.bus);
   }
 
   now(): number {

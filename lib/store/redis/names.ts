@@ -18,6 +18,7 @@ export const KINDS = {
   counterBatch: 'batch1',
   rate: 'rate',
   checkpoint: 'checkpoint1',
+  reports: 'reports1',
 } as const;
 
 /** The hash tag of the records that all instances share. */

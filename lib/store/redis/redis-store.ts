@@ -8,6 +8,7 @@ import { RedisGuards } from './redis-guards.js';
 import { RedisJobs } from './redis-jobs.js';
 import { RedisLocks } from './redis-locks.js';
 import { RedisCheckpoints, RedisCounters, RedisRates } from './redis-tallies.js';
+import { RedisTelemetry } from './redis-telemetry.js';
 import { Server, type ServerObserver, type Timeouts } from './server.js';
 
 /** Where the Redis store keeps things. The clients are only copied, never used or closed. */
@@ -33,6 +34,7 @@ export class RedisStore implements Store {
   readonly counters: RedisCounters;
   readonly rates: RedisRates;
   readonly checkpoints: RedisCheckpoints;
+  readonly telemetry: RedisTelemetry;
   private readonly servers: readonly Server[];
 
   constructor({ client, lockClients = [], prefix, timeouts, observer }: RedisStoreOptions) {
@@ -58,6 +60,7 @@ export class RedisStore implements Store {
     this.counters = new RedisCounters(server, names);
     this.rates = new RedisRates(server, names);
     this.checkpoints = new RedisCheckpoints(server, names);
+    this.telemetry = new RedisTelemetry(server, names, (topic) => this.bus.wake(topic));
   }
 
   get available(): boolean {
