@@ -2,6 +2,7 @@ import type { Setup } from '../subjects/subject.js';
 import { invalidations, retention, warming, warmingBar } from '../trials/bulk.js';
 import { roundTrip, waiting, writes } from '../trials/fleet.js';
 import { batchHits, hits, rejections } from '../trials/reads.js';
+import { routeHits } from '../trials/routes.js';
 import type { Row, Section } from './row.js';
 
 const ours: Setup = { subject: 'breakwater', shape: '1kb', tier: 'both' };
@@ -19,6 +20,17 @@ export const besideFloors: Section = {
       ours: hits({ ...onRedis, shape }, 1),
       others: { 'GET and JSON.parse': hits({ ...onRedis, shape, subject: 'bare-get' }, 1) },
     })),
+    ...(['express', 'fastify'] as const).flatMap((platform) =>
+      (['1kb', '23kb'] as const).map((shape): Row => {
+        const route = { shape, platform, tier: 'memory' } as const;
+        return {
+          id: `route-floor/${platform}-${shape}`,
+          title: `Cached route, ${platform}, ${shape}`,
+          ours: routeHits({ ...route, subject: 'breakwater-route' }),
+          others: { 'ready-made bodies, no cache': routeHits({ ...route, subject: 'bare-route' }) },
+        };
+      }),
+    ),
     ...[3, 10, 50].map((instances): Row => ({
       id: `write/${instances}-instances`,
       title: `Uncontended write, ${instances} instances`,

@@ -20,7 +20,8 @@ export interface Setup {
     | 'layered-loader'
     | 'cache-manager'
     | 'cache-interceptor'
-    | 'bare-get';
+    | 'bare-get'
+    | 'bare-route';
   shape: Shape;
   /** Where hits come from. Ours keeps Redis and its protocol on for 'memory' too. */
   tier: 'memory' | 'redis' | 'both';

@@ -17,10 +17,13 @@ function spell(value: unknown, notation: Notation, types: TypeRegistry): string 
   try {
     return new KeyWriter(notation, types).write(value);
   } catch (error) {
-    const refusal = Refusal.from(error);
-    const root = notation === EXACT && Array.isArray(value) ? 'arguments' : 'key';
-    throw new KeyEncodingError(refusal.pathFrom(root), refusal.message);
+    throw refused(error, notation === EXACT && Array.isArray(value) ? 'arguments' : 'key');
   }
+}
+
+function refused(error: unknown, root: string): KeyEncodingError {
+  const refusal = Refusal.from(error);
+  return new KeyEncodingError(refusal.pathFrom(root), refusal.message);
 }
 
 /** No notation starts a text with `#`, so a hash never equals a text that was short enough. */
@@ -48,4 +51,13 @@ export function keyId(key: unknown, types: TypeRegistry = NO_CODECS): string {
  */
 export function signature(value: unknown, types: TypeRegistry = NO_CODECS): string {
   return shorten(spell(value, EXACT, types), MAX_SIGNATURE_LENGTH);
+}
+
+/** `signature`, for a list that is known to hold nothing but its items, which spares checking it. */
+export function listSignature(items: readonly unknown[], types: TypeRegistry): string {
+  try {
+    return shorten(new KeyWriter(EXACT, types).items(items), MAX_SIGNATURE_LENGTH);
+  } catch (error) {
+    throw refused(error, 'arguments');
+  }
 }

@@ -7,6 +7,16 @@ interface Cell {
   holders: number;
 }
 
+/** The intact cells, by guard, and how many have been broken so far. */
+interface Board {
+  readonly live: Map<string, Cell>;
+  broken: number;
+}
+
+function isIntact(cell: Cell): boolean {
+  return cell.intact;
+}
+
 /** Hears of each invalidation that this instance applies. */
 export interface InvalidationListener {
   invalidated(guards: readonly string[]): void;
@@ -18,18 +28,23 @@ export interface InvalidationListener {
 export class Watch {
   private readonly cells: Cell[] = [];
   private holders = 1;
+  /** The count of broken cells at which all of these were last seen intact. */
+  private intactAt = -1;
 
-  constructor(private readonly live: Map<string, Cell>) {}
+  constructor(private readonly board: Board) {}
 
   get intact(): boolean {
-    const { cells } = this;
-    for (let i = 0; i < cells.length; i++) if (!cells[i]?.intact) return false;
+    const { broken } = this.board;
+    if (this.intactAt === broken) return true;
+    if (!this.cells.every(isIntact)) return false;
+    this.intactAt = broken;
     return true;
   }
 
   add(guard: string): void {
-    let cell = this.live.get(guard);
-    if (cell === undefined) this.live.set(guard, (cell = { guard, intact: true, holders: 0 }));
+    let cell = this.board.live.get(guard);
+    if (cell === undefined)
+      this.board.live.set(guard, (cell = { guard, intact: true, holders: 0 }));
     cell.holders++;
     this.cells.push(cell);
   }
@@ -42,7 +57,7 @@ export class Watch {
   release(): void {
     if (--this.holders > 0) return;
     for (const cell of this.cells) {
-      if (--cell.holders === 0 && cell.intact) this.live.delete(cell.guard);
+      if (--cell.holders === 0 && cell.intact) this.board.live.delete(cell.guard);
     }
   }
 }
@@ -52,12 +67,12 @@ export class Watch {
  * a guard shares one cell, so a tag is invalidated in constant time.
  */
 export class Watches {
-  private readonly live = new Map<string, Cell>();
+  private readonly board: Board = { live: new Map(), broken: 0 };
   private readonly listeners = new Set<InvalidationListener>();
 
   /** `guards` must include the root guard. The watch is to be released. */
   watch(guards: readonly string[]): Watch {
-    const watch = new Watch(this.live);
+    const watch = new Watch(this.board);
     for (const guard of guards) watch.add(guard);
     return watch;
   }
@@ -79,9 +94,10 @@ export class Watches {
   }
 
   private breakCell(guard: string): void {
-    const cell = this.live.get(guard);
+    const cell = this.board.live.get(guard);
     if (cell === undefined) return;
     cell.intact = false;
-    this.live.delete(guard);
+    this.board.broken++;
+    this.board.live.delete(guard);
   }
 }

@@ -71,7 +71,8 @@ export class KeyWriter {
     return this.notation.coded(type, stored, (part) => this.write(part));
   }
 
-  private items(items: readonly unknown[]): string {
+  /** The text of a list. */
+  items(items: readonly unknown[]): string {
     let text = '[';
     for (let index = 0; index < items.length; index++) {
       text += (index === 0 ? '' : ',') + this.child(items[index], index);

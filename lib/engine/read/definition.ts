@@ -1,4 +1,4 @@
-import { signature } from '../../codec/key.js';
+import { listSignature } from '../../codec/key.js';
 import type { ResultKind } from '../../codec/record.js';
 import type { TypeRegistry } from '../../codec/value.js';
 import type { Cache } from '../cache.js';
@@ -90,17 +90,17 @@ export function addressOf(
   }
 
   // A letter keeps the forms apart. Where the key leads the arguments it is encoded only once.
-  let form = 'k';
-  let view: unknown = [key, inputs];
-  if (plain) [form, view] = ['p', key];
+  let form = 'a';
+  let view = inputs;
+  if (plain) [form, view] = ['p', [key]];
   else if (definition.vary) [form, view] = ['v', [key, varied]];
-  else if (inputs[0] === key) [form, view] = ['a', inputs];
+  else if (inputs[0] !== key) [form, view] = ['k', [key, ...inputs]];
   let slot: string;
   if (scope !== undefined || edition !== undefined) {
-    slot = form.toUpperCase() + signature([view, scope, edition, identity], types);
+    slot = form.toUpperCase() + listSignature([...view, scope, edition, identity], types);
   } else {
     const caller = identity === undefined ? '' : `${identity.length}:${identity}`;
-    slot = caller + form + signature(view, types);
+    slot = caller + form + listSignature(view, types);
   }
   const near = key !== undefined && identity === undefined && (form === 'p' || form === 'v');
   return { key, scope, table: cache.variants, slot, placement: near ? 'near' : 'far' };
