@@ -28,6 +28,8 @@ export interface Filters {
   test(cache: string, id: string, stamp: string): Promise<FilterAnswer>;
   /** Adds a key if the cache has a filter, and keeps it in the journal for `holdMs`. */
   add(cache: string, id: string, writer: string, holdMs: number): Promise<void>;
+  /** The fingerprints' hashes of the keys whose writes are under way, with or without a filter. */
+  writing(cache: string, shard: number): Promise<string[]>;
   /** Starts a build, in place of any other. */
   openBuild(cache: string, shard: number, build: string, holdMs: number): Promise<void>;
   /** Extends a build that is still open. */

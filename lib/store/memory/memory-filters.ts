@@ -31,9 +31,19 @@ export class MemoryFilters implements Filters {
     const filter = this.shards.get(name);
     if (filter) setBits(filter.bitmap, filter.shape, hashes);
     const journal = this.journal(name, holdMs);
-    journal.keys.set(hashes + writer, this.keyspace.now() + holdMs);
-    if (this.openBuildOf(journal) === undefined) this.forgetFinished(journal);
+    const building = this.openBuildOf(journal) !== undefined;
+    journal.keys.delete(hashes + writer);
+    if (building || holdMs > 0) journal.keys.set(hashes + writer, this.keyspace.now() + holdMs);
+    if (!building) this.forgetFinished(journal);
     return Promise.resolve();
+  }
+
+  writing(cache: string, shard: number): Promise<string[]> {
+    const now = this.keyspace.now();
+    const keys = [...(this.journals.get(nameOf(cache, shard))?.keys ?? [])];
+    return Promise.resolve(
+      keys.filter(([, until]) => until > now).map(([key]) => key.slice(0, 16)),
+    );
   }
 
   openBuild(cache: string, shard: number, build: string, holdMs: number): Promise<void> {
@@ -79,9 +89,13 @@ export class MemoryFilters implements Filters {
     return build && build.deadline > this.keyspace.now() ? build.id : undefined;
   }
 
+  /** From the oldest key to the first unfinished one, so that a bulk write stays linear. */
   private forgetFinished({ keys }: Journal): void {
     const now = this.keyspace.now();
-    for (const [key, deadline] of keys) if (deadline <= now) keys.delete(key);
+    for (const [key, deadline] of keys) {
+      if (deadline > now) return;
+      keys.delete(key);
+    }
   }
 }
 

@@ -21,6 +21,8 @@ interface StoredJob {
 interface Queue {
   jobs: Map<string, StoredJob>;
   waiting: Set<string>;
+  /** A new iterator would step over the holes that every taken job has left. */
+  oldest: Iterator<string, undefined>;
   /** Jobs that run or await a retry, and when they go back to waiting. */
   due: Map<string, number>;
   deadLetters: DeadLetter[];
@@ -51,14 +53,14 @@ export class MemoryJobs implements Jobs {
   }
 
   take(cache: string, holdMs: number): Promise<Job | { dueInMs: number | undefined }> {
-    const { jobs, waiting, due } = this.queue(cache);
+    const { jobs, waiting, oldest, due } = this.queue(cache);
     const now = this.keyspace.now();
     let dueInMs: number | undefined;
     for (const [id, dueAt] of due) {
       if (dueAt > now) dueInMs = Math.min(dueInMs ?? Infinity, dueAt - now);
       else if (due.delete(id)) waiting.add(id);
     }
-    const [id] = waiting;
+    const id = waiting.size > 0 ? oldest.next().value : undefined;
     const job = id === undefined ? undefined : jobs.get(id);
     if (id === undefined || !job) return Promise.resolve({ dueInMs });
     waiting.delete(id);
@@ -103,7 +105,14 @@ export class MemoryJobs implements Jobs {
   private queue(cache: string): Queue {
     let queue = this.queues.get(cache);
     if (!queue) {
-      queue = { jobs: new Map(), waiting: new Set(), due: new Map(), deadLetters: [] };
+      const waiting = new Set<string>();
+      queue = {
+        jobs: new Map(),
+        waiting,
+        oldest: waiting.values(),
+        due: new Map(),
+        deadLetters: [],
+      };
       this.queues.set(cache, queue);
     }
     return queue;

@@ -33,6 +33,9 @@ const STRICT = {
   disconnectTimeout: 100,
   retryStrategy: retryDelay,
   failoverDetector: true,
+  // By default a silent sentinel is waited for without end, and a lost one left for a minute.
+  sentinelCommandTimeout: 500,
+  sentinelReconnectStrategy: retryDelay,
   role: 'master',
 } satisfies RedisOptions;
 
@@ -42,8 +45,12 @@ const STRICT_CLUSTER = {
   enableOfflineQueue: false,
   enableAutoPipelining: false,
   scaleReads: 'master',
-  slotsRefreshInterval: 1000,
+  // Each refresh is a new connection. Redirections and failures bring one on sooner.
+  slotsRefreshInterval: 5000,
   retryDelayOnTryAgain: 10,
+  // ioredis would resend to the next primary what was meant for the last one's lineage.
+  retryDelayOnFailover: 0,
+  retryDelayOnClusterDown: 0,
   clusterRetryStrategy: retryDelay,
 } satisfies ClusterOptions;
 

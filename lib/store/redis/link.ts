@@ -22,6 +22,15 @@ export interface Session {
   readonly lineage: string;
 }
 
+/** The primary that a link watches. */
+export interface Primary {
+  connection(): Redis | undefined;
+  /** Rejects if the node answers, yet will serve no keys. */
+  check?(connection: Redis): Promise<void>;
+  /** Is called for each probe that fails. */
+  missed?(): void;
+}
+
 /** What a link reports to. */
 export interface LinkObserver {
   /** Redis's time, read between two moments of the monotonic clock. */
@@ -53,7 +62,7 @@ export class Link {
 
   /** `patienceMs` is how long a silent socket is kept before a new one is tried. */
   constructor(
-    private readonly connection: () => Redis | undefined,
+    private readonly primary: Primary,
     private readonly patienceMs: number,
     private readonly observer: LinkObserver,
   ) {
@@ -64,7 +73,9 @@ export class Link {
   get current(): Session | undefined {
     const { session } = this;
     if (session?.connection.status !== 'ready') return undefined;
-    return session.connection.stream === session.socket ? session : undefined;
+    // Told of a failover, ioredis ends the socket, and stays 'ready' until that has closed.
+    const { stream } = session.connection;
+    return stream === session.socket && stream.writable ? session : undefined;
   }
 
   /** The session to send a command on, unless the circuit is open. */
@@ -109,7 +120,7 @@ export class Link {
     this.probing = true;
     clearTimeout(this.timer);
     const sentAt = performance.now();
-    const connection = this.connection();
+    const connection = this.primary.connection();
     let delayMs = PROBE_MS.healthy;
     try {
       if (connection?.status !== 'ready') throw new NotConnected();
@@ -117,6 +128,7 @@ export class Link {
     } catch (error) {
       this.fail(sentAt, error instanceof NotConnected ? undefined : error);
       if (connection) this.revive(connection, error);
+      if (!this.closed) this.primary.missed?.();
       delayMs = this.retryMs = Math.min(this.retryMs * 1.5, PROBE_MS.longestRetry);
     }
     this.probing = false;
@@ -128,7 +140,11 @@ export class Link {
     const sentAt = performance.now();
     const [info, [seconds, microseconds]] = await within(
       this.patienceMs,
-      Promise.all([connection.info('replication'), connection.time()]),
+      Promise.all([
+        connection.info('replication'),
+        connection.time(),
+        this.primary.check?.(connection),
+      ]),
       () => this.replies,
     );
     const replicationId = /^master_replid:(\w+)/m.exec(info)?.[1];
@@ -153,7 +169,9 @@ export class Link {
   /** ioredis reconnects when a socket closes, but not when it is silent or leads to a replica. */
   private revive(connection: Redis, error: unknown): void {
     if (this.closed) return;
-    if (connection.status === 'wait') connection.connect().catch((e: unknown) => this.fail(0, e));
+    if (connection.status === 'wait' || connection.status === 'end') {
+      connection.connect().catch((cause: unknown) => this.fail(performance.now(), cause));
+    }
     const now = performance.now();
     const overdue = now - this.resetAt > this.patienceMs;
     const misled =

@@ -76,6 +76,15 @@ const ADD = script({
   end`,
 });
 
+const LIST_WRITING = script({
+  name: 'listWriting',
+  serves: 'write',
+  keys: ['journal'],
+  args: [],
+  lua: `
+  return redis.call('ZRANGEBYSCORE', journal, now + 1, '+inf')`,
+});
+
 const HOLD_BUILD = script({
   name: 'holdBuild',
   serves: 'write',
@@ -135,6 +144,7 @@ export class RedisFilters implements Filters {
     this.run = {
       test: runnerOf(server, TEST),
       add: runnerOf(server, ADD),
+      writing: runnerOf(server, LIST_WRITING),
       holdBuild: runnerOf(server, HOLD_BUILD),
       install: runnerOf(server, INSTALL),
       inspect: runnerOf(server, INSPECT),
@@ -150,6 +160,11 @@ export class RedisFilters implements Filters {
   async add(cache: string, id: string, writer: string, holdMs: number): Promise<void> {
     const { shard, hashes } = fingerprint(id);
     await this.run.add(this.keys(cache, shard), [hashes, writer, holdMs]);
+  }
+
+  async writing(cache: string, shard: number): Promise<string[]> {
+    const keys = (await this.run.writing([this.keys(cache, shard)[1]], [])) as Buffer[];
+    return keys.map((key) => key.toString('latin1', 0, 16));
   }
 
   async openBuild(cache: string, shard: number, build: string, holdMs: number): Promise<void> {

@@ -17,7 +17,15 @@ import type { Server } from './server.js';
  */
 const KEYS = ['waiting', 'due', 'jobs', 'dead'] as const;
 
-const DEPTH = `
+/** A queue that no instance works on goes away: its jobs only reload what a reader can load. */
+const UNSERVED_MS = 60 * 60 * 1000;
+const DEAD_LETTER_MS = 7 * 24 * 60 * 60 * 1000;
+
+const QUEUES = `
+local function served(...)
+  for _, key in ipairs({ ... }) do redis.call('PEXPIRE', key, ${UNSERVED_MS}) end
+end
+
 local function depth(waiting, due)
   return redis.call('LLEN', waiting) + redis.call('ZCARD', due)
 end
@@ -32,7 +40,7 @@ const PUSH = script({
   serves: 'write',
   keys: KEYS,
   args: ['id', 'payload', 'maxJobs', 'channel', 'topic'],
-  helpers: DEPTH,
+  helpers: QUEUES,
   lua: `
   local queued = depth(waiting, due)
   -- With nothing queued, whatever the hash holds belongs to a list that was evicted.
@@ -45,7 +53,10 @@ const PUSH = script({
   end
   if queued >= tonumber(maxJobs) then return false end
   redis.call('HSET', jobs, id, payload)
-  if redis.call('RPUSH', waiting, id) == 1 then redis.call('PUBLISH', channel, topic) end
+  if redis.call('RPUSH', waiting, id) == 1 then
+    served(waiting, jobs)
+    redis.call('PUBLISH', channel, topic)
+  end
   return true`,
 });
 
@@ -54,6 +65,7 @@ const TAKE = script({
   serves: 'write',
   keys: KEYS,
   args: ['holdMs'],
+  helpers: QUEUES,
   lua: `
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 100)) do
     redis.call('ZREM', due, id)
@@ -61,6 +73,7 @@ const TAKE = script({
   end
   local id = redis.call('LPOP', waiting)
   local payload = id and redis.call('HGET', jobs, id)
+  served(waiting, jobs)
   if id and not payload then return 0 end
   if not id then
     local dueAt = redis.call('ZRANGE', due, 0, 0, 'WITHSCORES')[2]
@@ -68,6 +81,7 @@ const TAKE = script({
   end
   local lostItsWorker = redis.call('HEXISTS', jobs, id .. ' claim')
   redis.call('ZADD', due, now + holdMs, id)
+  served(due)
   redis.call('HSET', jobs, id .. ' claim', minted)
   redis.call('HDEL', jobs, id .. ' again')
   return { id, payload, redis.call('HINCRBY', jobs, id .. ' failures', lostItsWorker), minted }`,
@@ -78,7 +92,7 @@ const RENEW = script({
   serves: 'write',
   keys: KEYS,
   args: ['id', 'claim', 'holdMs'],
-  helpers: DEPTH,
+  helpers: QUEUES,
   lua: `
   if isOurs(due, jobs, id, claim) then redis.call('ZADD', due, now + holdMs, id) end`,
 });
@@ -88,7 +102,7 @@ const FINISH = script({
   serves: 'write',
   keys: KEYS,
   args: ['id', 'claim', 'status', 'retryInMs', 'reason'],
-  helpers: DEPTH,
+  helpers: QUEUES,
   lua: `
   if not isOurs(due, jobs, id, claim) then return end
   redis.call('HDEL', jobs, id .. ' claim')
@@ -102,9 +116,11 @@ const FINISH = script({
   if status == 'dead' then
     redis.call('LPUSH', dead, cjson.encode({ id = id, reason = reason }))
     redis.call('LTRIM', dead, 0, ${MAX_DEAD_LETTERS - 1})
+    redis.call('PEXPIRE', dead, ${DEAD_LETTER_MS})
   end
   if redis.call('HDEL', jobs, id .. ' again') == 1 then
     redis.call('RPUSH', waiting, id)
+    served(waiting, jobs)
   else
     redis.call('HDEL', jobs, id)
   end`,
@@ -115,7 +131,7 @@ const INSPECT = script({
   serves: 'read',
   keys: KEYS,
   args: [],
-  helpers: DEPTH,
+  helpers: QUEUES,
   lua: `
   return { depth(waiting, due), redis.call('LRANGE', dead, 0, -1) }`,
 });

@@ -19,9 +19,10 @@ export interface ServerObserver {
 }
 
 /** Errors that no amount of waiting cures. */
-const MISCONFIGURED = /^(WRONGPASS|NOAUTH|NOPERM|ERR (DB index|SELECT|invalid password))/;
+const MISCONFIGURED =
+  /(^|Last error: )(WRONGPASS|NOAUTH|NOPERM|ERR (DB index|SELECT|invalid password|This instance has cluster support disabled))/;
 /** Replies that are about the node, not about the command. */
-const NODE_TROUBLE = /^(READONLY|LOADING|MASTERDOWN|BUSY )/;
+const NODE_TROUBLE = /^(READONLY|LOADING|MASTERDOWN|CLUSTERDOWN|BUSY )/;
 
 const LEAST_PATIENCE_MS = 2000;
 /** How often a waiting command looks whether its slot has moved to another node. */
@@ -51,8 +52,8 @@ export class Server {
     this.client.on('node error', remember);
     this.topology = topologyOf(
       this.client,
-      (connection) =>
-        new Link(connection, Math.max(timeouts.writeMs, LEAST_PATIENCE_MS), {
+      (primary) =>
+        new Link(primary, Math.max(timeouts.writeMs, LEAST_PATIENCE_MS), {
           // The offset lies within these bounds, so a slow reply cannot spoil a good estimate.
           timeRead: (time, sentAt, receivedAt): void => {
             this.offset = Math.min(Math.max(this.offset, time - receivedAt), time - sentAt);

@@ -1,0 +1,22 @@
+import { describe } from 'vitest';
+import { busContract } from './bus.contract.js';
+import { entriesContract } from './entries.contract.js';
+import { filtersContract } from './filters.contract.js';
+import { guardsContract } from './guards.contract.js';
+import { jobsContract } from './jobs.contract.js';
+import { locksContract } from './locks.contract.js';
+import { offersContract } from './offers.contract.js';
+import type { Open } from './subject.js';
+import { talliesContract } from './tallies.contract.js';
+
+/** What the engine relies on, whichever store it runs on. */
+export function storeContract(open: Open) {
+  describe('entries', () => entriesContract(open));
+  describe('guards', () => guardsContract(open));
+  describe('offers', () => offersContract(open));
+  describe('bus', () => busContract(open));
+  describe('filters', () => filtersContract(open));
+  describe('jobs', () => jobsContract(open));
+  describe('locks', () => locksContract(open));
+  describe('counters, rates and checkpoints', () => talliesContract(open));
+}
