@@ -2,6 +2,7 @@ import { type Clock, every, type Timer } from '../../clock.js';
 import type { EntryRecord } from '../../codec/record.js';
 import type { Store } from '../../store/store.js';
 import { bestEffort } from '../best-effort.js';
+import type { Monitor } from '../monitor.js';
 import type { EngineSettings } from '../settings.js';
 import { Snapshot } from '../snapshot.js';
 import type { Stamps } from '../stamps.js';
@@ -30,6 +31,7 @@ export interface Lease {
 export interface LoaderParts {
   store: Store;
   clock: Clock;
+  monitor: Monitor;
   origin: Origin;
   results: Results;
   stamps: Stamps;
@@ -65,7 +67,7 @@ export class Loader {
 
   /** Stores a result if it may be, and ends the lease either way. Gives the stored record. */
   async fill(lease: Lease, call: Call, loaded: Loaded): Promise<EntryRecord | undefined> {
-    const { store, results, stamps } = this.parts;
+    const { store, results, stamps, monitor } = this.parts;
     const { encoded } = loaded;
     const terms = encoded && results.terms(call, loaded.result);
     try {
@@ -73,7 +75,10 @@ export class Loader {
         const { record, bytes, lifeMs } = results.record(call, encoded, terms, lease.stamp);
         if (terms.ttlMs > call.policy.ttlMs)
           await stamps.current(call.stamped, lifeMs, lease.watch);
-        if (await store.entries.fill(call.entry, lease.id, bytes, lifeMs)) return record;
+        if (await store.entries.fill(call.entry, lease.id, bytes, lifeMs)) {
+          monitor.fills.add(call.entry, record);
+          return record;
+        }
       } else {
         await store.entries.release(call.entry, lease.id);
       }

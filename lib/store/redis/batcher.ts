@@ -8,75 +8,93 @@ interface Batch<Item, Reply> {
   resolvers: ((reply: Reply | Promise<never>) => void)[];
 }
 
+/** Sends the open batches of one server together, with one system call for each connection. */
+class Outbox {
+  private static readonly all = new WeakMap<Server, Outbox>();
+  inFlight = 0;
+  private due: (() => void)[] = [];
+  /** Set while several batches are being sent. */
+  private corked: Set<Session['connection']['stream']> | undefined;
+
+  static of(server: Server): Outbox {
+    const outbox = Outbox.all.get(server) ?? new Outbox();
+    Outbox.all.set(server, outbox);
+    return outbox;
+  }
+
+  schedule(send: () => void): void {
+    if (this.due.push(send) > 1) return;
+    // A lone caller is not held up; under load, the rest of the turn's requests are worth the wait.
+    if (this.inFlight === 0) nextTick(this.flush);
+    else setImmediate(this.flush);
+  }
+
+  /** Called just before a command is written. */
+  writing({ connection: { stream } }: Session): void {
+    if (!this.corked || this.corked.has(stream)) return;
+    this.corked.add(stream);
+    stream.cork();
+  }
+
+  private readonly flush = (): void => {
+    const { due } = this;
+    this.due = [];
+    if (due.length > 1) this.corked = new Set();
+    for (const send of due) send();
+    for (const stream of this.corked ?? []) stream.uncork();
+    this.corked = undefined;
+  };
+}
+
 /** Gathers what one turn of the event loop asks of each slot into few commands. */
 export class Batcher<Item, Reply> {
   private readonly open = new Map<number, Batch<Item, Reply>>();
-  private scheduled = false;
-  private inFlight = 0;
+  private readonly outbox: Outbox;
 
   /** A full batch leaves at once, so that Redis works on it while the next is being gathered. */
   constructor(
+    private readonly server: Server,
     private readonly size: number,
-    private readonly send: (slot: number, items: Item[]) => Promise<Reply[]>,
-  ) {}
+    private readonly timeoutMs: number,
+    private readonly command: (items: Item[], session: Session) => Promise<Reply[]>,
+  ) {
+    this.outbox = Outbox.of(server);
+  }
 
   add(slot: number, item: Item): Promise<Reply> {
     return new Promise((resolve) => {
-      let batch = this.open.get(slot);
-      if (!batch) this.open.set(slot, (batch = { items: [], resolvers: [] }));
+      const batch = this.open.get(slot) ?? this.start(slot);
       batch.resolvers.push(resolve);
-      if (batch.items.push(item) >= this.size) {
-        this.flush(slot, batch);
-      } else if (!this.scheduled) {
-        this.scheduled = true;
-        // A lone caller is not held up; under load, the rest of the turn's requests are worth the wait.
-        if (this.inFlight === 0) nextTick(this.flushAll);
-        else setImmediate(this.flushAll);
-      }
+      if (batch.items.push(item) >= this.size) this.send(slot, batch);
     });
   }
 
-  private readonly flushAll = (): void => {
-    this.scheduled = false;
-    for (const [slot, batch] of this.open) this.flush(slot, batch);
-  };
+  private start(slot: number): Batch<Item, Reply> {
+    const batch = { items: [], resolvers: [] };
+    this.open.set(slot, batch);
+    this.outbox.schedule(() => {
+      if (this.open.get(slot) === batch) this.send(slot, batch);
+    });
+    return batch;
+  }
 
-  private flush(slot: number, { items, resolvers }: Batch<Item, Reply>): void {
+  private send(slot: number, { items, resolvers }: Batch<Item, Reply>): void {
+    const { outbox } = this;
     this.open.delete(slot);
-    this.inFlight++;
-    const sending = this.send(slot, items);
+    outbox.inFlight++;
+    const sending = this.server.send(slot, this.timeoutMs, (session) => {
+      outbox.writing(session);
+      return this.command(items, session);
+    });
     sending.then(
       (replies) => {
-        this.inFlight--;
+        outbox.inFlight--;
         resolvers.forEach((resolve, i) => resolve(replies[i] as Reply));
       },
       () => {
-        this.inFlight--;
+        outbox.inFlight--;
         for (const resolve of resolvers) resolve(sending as Promise<never>);
       },
     );
   }
-}
-
-/** A batcher whose batches go to a server as one command each. */
-export function batcherOf<Item, Reply>(
-  server: Server,
-  size: number,
-  timeoutMs: number,
-  command: (items: Item[], session: Session) => Promise<Reply[]>,
-): Batcher<Item, Reply> {
-  const { isCluster } = server.client;
-  return new Batcher(size, (slot, items) =>
-    server.send(slot, timeoutMs, (session) => {
-      if (isCluster) holdWrites(session);
-      return command(items, session);
-    }),
-  );
-}
-
-/** In a cluster nearly every key is a command of its own. They can still share one system call. */
-function holdWrites({ connection: { stream } }: Session): void {
-  if (stream.writableCorked > 0) return;
-  stream.cork();
-  nextTick(() => stream.uncork());
 }

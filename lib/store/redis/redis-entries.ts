@@ -1,5 +1,5 @@
 import type { Claim, ClaimRequest, Entries } from '../entries.js';
-import { type Batcher, batcherOf } from './batcher.js';
+import { Batcher } from './batcher.js';
 import { CLAIM, CLAIM_REFUSALS, FILL, IS_LEASED, PROLONG, RENEW_LEASE } from './entries.lua.js';
 import { LINEAGE_LENGTH } from './link.js';
 import type { Names } from './names.js';
@@ -17,7 +17,7 @@ export class RedisEntries implements Entries {
     private readonly server: Server,
     private readonly names: Names,
   ) {
-    this.reads = batcherOf(server, KEYS_PER_MGET, server.timeouts.readMs, (keys, { lineage }) =>
+    this.reads = new Batcher(server, KEYS_PER_MGET, server.timeouts.readMs, (keys, { lineage }) =>
       server.client
         .mgetBuffer(keys)
         .then((values) => values.map((value) => (value ? recordOf(value, lineage) : undefined))),

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { batcherOf } from './batcher.js';
+import { Batcher } from './batcher.js';
 import type { Server } from './server.js';
 
 const BATCH_SIZE = 32;
@@ -132,7 +132,7 @@ export function runnerOf<
   const command = Reflect.get(client, `${name}Buffer`) as (args: Argument[]) => Promise<unknown[]>;
   const timeoutMs = definition.serves === 'read' ? timeouts.readMs : timeouts.writeMs;
 
-  const batcher = batcherOf<Item, Reply>(server, BATCH_SIZE, timeoutMs, (items, { lineage }) =>
+  const batcher = new Batcher<Item, Reply>(server, BATCH_SIZE, timeoutMs, (items, { lineage }) =>
     command.call(client, valuesOf(items, lineage)).then((replies) => replies.map(parse)),
   );
   return (keys, args) => batcher.add(topology.slotOf(keys[0] ?? ''), { keys, args });
