@@ -1,7 +1,7 @@
 import type { Clock, Timer } from '../clock.js';
 import { bestEffort } from '../engine/best-effort.js';
 import type { Monitor } from '../engine/monitor.js';
-import { LockLostError } from '../errors.js';
+import { CacheUnavailableError, LockLostError } from '../errors.js';
 import type { HeldLock } from '../store/features.js';
 
 /** Our clock and the store's may run at slightly different speeds. */
@@ -18,14 +18,13 @@ export interface LockContext {
 /** A lock that is held, and renewed until it is released. */
 export class Lease {
   readonly context: LockContext;
-  released = false;
+  private released = false;
   private readonly lost = new AbortController();
   private renewal: Timer | undefined;
   private expiry: Timer | undefined;
 
-  /** The lease counts from `askedAt`, when the command that took the lock was sent. */
-  constructor(
-    readonly resource: string,
+  private constructor(
+    private readonly resource: string,
     private readonly lock: HeldLock,
     private readonly leaseMs: number,
     askedAt: number,
@@ -34,6 +33,25 @@ export class Lease {
   ) {
     this.context = { signal: this.lost.signal, token: lock.token };
     this.grantedAt(askedAt);
+  }
+
+  /**
+   * The lease counts from `askedAt`, when the command that took the lock was sent.
+   *
+   * @throws CacheUnavailableError if it ran out while the answer was on its way.
+   */
+  static of(
+    resource: string,
+    lock: HeldLock,
+    leaseMs: number,
+    askedAt: number,
+    { clock, monitor }: { clock: Clock; monitor: Monitor },
+  ): Lease {
+    if (clock.now() < askedAt + leaseMs * TRUSTED_SHARE) {
+      return new Lease(resource, lock, leaseMs, askedAt, clock, monitor);
+    }
+    void bestEffort(lock.release());
+    throw new CacheUnavailableError(new Error('A lock was granted only after its lease'));
   }
 
   /** Never rejects: a lock that cannot be released runs out by itself. */
@@ -47,7 +65,7 @@ export class Lease {
     this.expiry?.cancel();
     const leftMs = askedAt + this.leaseMs * TRUSTED_SHARE - this.clock.now();
     this.expiry = this.clock.background(leftMs, () => this.lose());
-    this.renewIn(this.leaseMs / 3);
+    this.renewIn(askedAt + this.leaseMs / 3 - this.clock.now());
   }
 
   private renewIn(ms: number): void {

@@ -4,6 +4,8 @@ import type { Clock } from '../clock.js';
 export class Line {
   private taken = false;
   private readonly waiting = new Set<() => void>();
+  /** A new iterator would step over everyone who has left, at each turn. */
+  private readonly turns = this.waiting.values();
 
   constructor(private readonly clock: Clock) {}
 
@@ -13,6 +15,7 @@ export class Line {
 
   /** Resolves to true at the caller's turn, or to false once the wait is over or is aborted. */
   enter(waitMs: number, signal?: AbortSignal): Promise<boolean> {
+    if (signal?.aborted) return Promise.resolve(false);
     if (!this.taken) return Promise.resolve((this.taken = true));
     return new Promise((resolve) => {
       const end = (turn: boolean): void => {
@@ -31,8 +34,7 @@ export class Line {
 
   /** Ends the present turn. */
   leave(): void {
-    const [next] = this.waiting;
-    if (next) next();
+    if (this.waiting.size > 0) this.turns.next().value?.();
     else this.taken = false;
   }
 }

@@ -72,7 +72,7 @@ export class LockTaker {
     { leaseMs, signal }: LockTerms,
     giveUpAt: number,
   ): Promise<Lease | undefined> {
-    const { store, clock, wakeups, monitor } = this.engine;
+    const { store, clock, wakeups } = this.engine;
     const id = keyId(resource);
     if (clock.now() - queue.pausedAt > FAIRNESS_MS.hold) {
       await sleep(clock, FAIRNESS_MS.pause);
@@ -85,8 +85,9 @@ export class LockTaker {
       const listening = wakeups.on(lockTopic(id), () => (freed = true));
       try {
         const lock = await store.locks.acquire(id, leaseMs);
+        const lease = lock && Lease.of(resource, lock, leaseMs, askedAt, this.engine);
         queue.outage = undefined;
-        if (lock) return new Lease(resource, lock, leaseMs, askedAt, clock, monitor);
+        if (lease) return lease;
       } catch (error) {
         if (!(error instanceof CacheUnavailableError)) throw error;
         queue.outage = { since: queue.outage?.since ?? askedAt, error };

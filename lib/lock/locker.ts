@@ -1,30 +1,24 @@
 import { Ambient } from '../engine/ambient.js';
 import type { Engine } from '../engine/engine.js';
 import type { WriteScope } from '../engine/write/write-scope.js';
-import { LockTimeoutError } from '../errors.js';
-import type { Lease, LockContext } from './lease.js';
-import { Line } from './line.js';
+import type { LockContext } from './lease.js';
 import { LockTaker, type LockTerms, type Taken } from './lock-taker.js';
+import { Tenure } from './tenure.js';
 
-/** The locks that the present code runs under, innermost first. */
+/** The locks that the present code was started under, innermost first. */
 interface Held {
-  lease: Lease;
-  /** False once the work that took it has ended; work left behind must take it anew. */
-  running: boolean;
+  tenure: Tenure;
+  context: LockContext;
+  /** The transaction that the lock was taken in. */
+  scope: WriteScope | undefined;
   outer: Held | undefined;
-}
-
-/** A lock that a transaction keeps until it ends. Its calls take turns. */
-interface Kept {
-  line: Line;
-  lease?: Lease;
 }
 
 /** Runs work with one holder for each resource across all instances. */
 export class Locker {
   private readonly taker: LockTaker;
   private readonly held = new Ambient<Held>();
-  private readonly kept = new WeakMap<WriteScope, Map<string, Kept>>();
+  private readonly kept = new WeakMap<WriteScope, Map<string, Tenure>>();
 
   constructor(private readonly engine: Engine) {
     this.taker = new LockTaker(engine);
@@ -32,8 +26,7 @@ export class Locker {
 
   /** The innermost lock that the present code runs under. */
   get current(): LockContext | undefined {
-    const held = this.held.current;
-    return held?.running ? held.lease.context : undefined;
+    return this.innermost()?.context;
   }
 
   async run<T>(
@@ -41,62 +34,74 @@ export class Locker {
     terms: LockTerms,
     work: (lock: LockContext) => T,
   ): Promise<Awaited<T>> {
-    for (let held = this.held.current; held; held = held.outer) {
-      if (held.running && held.lease.resource === resource) return this.under(held.lease, work);
-    }
-    const scope = this.engine.scopes.current;
-    const taken = await (scope?.open
-      ? this.takeFor(scope, resource, terms)
-      : this.taker.take(resource, terms));
+    const { scopes, clock } = this.engine;
+    const scope = scopes.current?.open ? scopes.current : undefined;
+    const taken = await this.take(resource, terms, scope);
+    const { context } = taken.lease;
+    const tenure = new Tenure(resource, clock, taken);
     try {
-      return await this.under(taken.lease, work);
+      const held = { tenure, context, scope, outer: this.innermost() };
+      return await this.held.run(held, () => work(context));
     } finally {
-      await taken.release();
+      await tenure.end();
     }
   }
 
-  /** Takes several locks, always in one order, so that two callers cannot block each other. */
+  /**
+   * Takes several locks within one wait, always in one order, so that two callers cannot block
+   * each other. The work's signal aborts if any of them is lost.
+   */
   runAll<T>(resources: readonly string[], terms: LockTerms, work: () => Promise<T>): Promise<T> {
-    const nested = [...new Set(resources)]
-      .sort()
-      .reduceRight((inner, resource) => () => this.run(resource, terms, inner), work);
-    return nested();
-  }
-
-  private async under<T>(lease: Lease, work: (lock: LockContext) => T): Promise<Awaited<T>> {
-    const held = { lease, running: true, outer: this.held.current };
-    try {
-      return await this.held.run(held, () => work(lease.context));
-    } finally {
-      held.running = false;
-    }
-  }
-
-  /** Released before the commit, a lock would let the next holder read the old row. */
-  private async takeFor(scope: WriteScope, resource: string, terms: LockTerms): Promise<Taken> {
-    const locks = this.kept.get(scope) ?? new Map<string, Kept>();
-    const kept = locks.get(resource) ?? { line: new Line(this.engine.clock) };
-    this.kept.set(scope, locks.set(resource, kept));
-    if (!(await kept.line.enter(terms.waitMs))) throw new LockTimeoutError(resource, terms.waitMs);
-    const endTurn = (): Promise<void> => {
-      kept.line.leave();
-      return Promise.resolve();
-    };
-    if (kept.lease && scope.open) return { lease: kept.lease, release: endTurn };
-    try {
-      const taken = await this.taker.take(resource, terms);
-      if (!scope.open) return { lease: taken.lease, release: () => taken.release().then(endTurn) };
-      kept.lease = taken.lease;
-      scope.defer(() => {
-        // A call that the transaction did not await keeps the lock until it has ended too.
-        const free = kept.line.empty;
-        const released = kept.line.enter(Infinity).then(() => taken.release().then(endTurn));
-        return free ? released : Promise.resolve();
+    const { clock } = this.engine;
+    const giveUpAt = clock.now() + terms.waitMs;
+    const left = [...new Set(resources)].sort();
+    const signals: AbortSignal[] = [];
+    const next = (waitMs: number): Promise<T> => {
+      const resource = left.shift();
+      if (resource === undefined) return this.under(signals, work);
+      return this.run(resource, { ...terms, waitMs }, ({ signal }) => {
+        signals.push(signal);
+        return next(Math.max(Math.ceil(giveUpAt - clock.now()), 0));
       });
-      return { lease: taken.lease, release: endTurn };
-    } catch (error) {
-      kept.line.leave();
-      throw error;
+    };
+    return next(terms.waitMs);
+  }
+
+  private under<T>(signals: AbortSignal[], work: () => Promise<T>): Promise<T> {
+    const held = this.innermost();
+    if (held && signals.length > 1) {
+      held.context = { ...held.context, signal: AbortSignal.any(signals) };
     }
+    return work();
+  }
+
+  private take(resource: string, terms: LockTerms, scope: WriteScope | undefined): Promise<Taken> {
+    const caller = this.innermost(resource);
+    const fromStore = (): Promise<Taken> => this.taker.take(resource, terms);
+    const take = (): Promise<Taken> =>
+      caller?.tenure.open ? caller.tenure.lend(terms, fromStore) : fromStore();
+    // Released before the commit, a lock would let the next holder read the old row.
+    return scope && caller?.scope !== scope
+      ? this.tenureOf(scope, resource).lend(terms, take)
+      : take();
+  }
+
+  /** Work that a call left behind is no longer under that call's lock. */
+  private innermost(resource?: string): Held | undefined {
+    for (let held = this.held.current; held; held = held.outer) {
+      const { tenure } = held;
+      if (tenure.open && (resource === undefined || tenure.resource === resource)) return held;
+    }
+    return undefined;
+  }
+
+  private tenureOf(scope: WriteScope, resource: string): Tenure {
+    const tenures = this.kept.get(scope) ?? new Map<string, Tenure>();
+    const known = tenures.get(resource);
+    if (known) return known;
+    const tenure = new Tenure(resource, this.engine.clock);
+    this.kept.set(scope, tenures.set(resource, tenure));
+    scope.defer(() => tenure.end());
+    return tenure;
   }
 }

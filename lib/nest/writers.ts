@@ -1,10 +1,10 @@
 import { keyId } from '../codec/key.js';
 import { encodeVersion } from '../codec/version.js';
 import type { Method } from '../engine/read/definition.js';
+import { resourceOf } from '../lock/resource.js';
 import { options, parse } from './options/fields.js';
 import { cachePutSchema, invalidationsSchema, lockedSchema } from './options/method.schema.js';
 import type { Runtime } from './runtime.js';
-import { resourceOf } from './writes.js';
 
 /** The decorators that wrap a method without caching it. */
 export type WriterKind = keyof typeof WRITERS;

@@ -1,31 +1,36 @@
 import type { TypeRegistry } from '../codec/value.js';
 import type { Engine } from '../engine/engine.js';
-import { tagGuards } from '../engine/read/call.js';
 import type { Reader } from '../engine/read/reader.js';
 import type { WritePolicy } from '../engine/settings.js';
 import { putOf, type PutVersion } from '../engine/write/put.js';
-import { cacheTarget, keyTarget, MAX_TARGETS, type Target } from '../engine/write/target.js';
+import type { Target } from '../engine/write/target.js';
 import type { Plan, Put } from '../engine/write/write-path.js';
 import type { LockTerms } from '../lock/lock-taker.js';
 import type { Locker } from '../lock/locker.js';
+import { plainCall } from '../queue/plain-call.js';
 import type { ReloadQueue } from '../queue/reload-queue.js';
 import { ROOT_GUARD } from '../store/address.js';
 import type { InvalidationSettings } from './options/method.schema.js';
 import type { ModuleSettings } from './options/module.schema.js';
+import { type Caller, WriteTargets } from './write-targets.js';
 
 /** The most keys that one write can lock. */
 export const MAX_LOCKED_KEYS = 1000;
 
-const DEFAULT_LOCK = { waitMs: 10_000, leaseMs: 10_000 };
+/** For options that hold values rather than callbacks. */
+export const NO_CALLER: Caller = { self: undefined, args: [] };
 
-/** What a write's callbacks are called with. */
-export interface Caller {
-  self: unknown;
-  args: readonly unknown[];
-}
+const DEFAULT_LOCK = { waitMs: 10_000, leaseMs: 10_000 };
 
 /** The outcome of a write. */
 export type Written = Promise<{ value: unknown; stored: boolean }>;
+
+/** The options of a lock, validated. */
+interface LockSettings {
+  wait?: number;
+  lease?: number;
+  signal?: AbortSignal;
+}
 
 /** Turns the options of a write into a plan for the engine, with its lock and its queued reloads. */
 export class Writes {
@@ -44,43 +49,9 @@ export class Writes {
     method: () => unknown,
     put?: Put,
   ): Written {
-    const reloads = new Set<string>();
-    const noting = (spec: InvalidationSettings, targets: Target[]): Target[] => {
-      for (const target of targets) if (this.wantsReload(spec, target)) reloads.add(target.guard);
-      return targets;
-    };
-    const targets = specs.flatMap((spec) => noting(spec, this.targetsOf(spec, caller)));
-    const scope = specs.some((spec) => this.isQueued(spec)) ? this.settings.scope?.() : undefined;
-    const plan: Plan = {
-      targets,
-      put,
-      policy: this.policyOf(specs),
-      afterwards: (all) =>
-        this.queue.add(
-          all.filter(({ guard }) => reloads.has(guard)),
-          scope as string | undefined,
-        ),
-    };
-    const late = specs.filter(({ resultKey, resultTags }) => resultKey ?? resultTags);
-    if (late.length > 0) {
-      plan.late = {
-        targetsOf: (value) =>
-          late.flatMap((spec) => noting(spec, this.lateTargetsOf(spec, value, caller))),
-        // A tag can be on entries of any cache.
-        otherwise: late.map(({ name, resultTags }) =>
-          resultTags || !name ? ROOT_GUARD : cacheTarget(name).guard,
-        ),
-      };
-    }
-    const write = (): Written => this.engine.writes.write(plan, method);
-    const lock = specs.find((spec) => spec.lock)?.lock;
-    return lock
-      ? this.locker.runAll(
-          resourcesOf(targets, plan),
-          this.lockTerms(lock === true ? {} : lock),
-          write,
-        )
-      : write();
+    const parts = specs.map((spec) => new WriteTargets(spec, caller, this.types));
+    const plan = { ...this.planOf(parts), put };
+    return this.locking(parts, () => this.engine.writes.write(plan, method));
   }
 
   /** Runs `method` as a write to one key, and offers its result as that key's plain entry. */
@@ -91,83 +62,80 @@ export class Writes {
     spec: InvalidationSettings,
     method: () => unknown,
   ): Written {
-    const { name } = reader.cache;
-    const call =
-      key === undefined || reader.isBypassed() ? undefined : reader.callOf(reader.plain(key));
-    const put =
-      call?.guard === undefined ? undefined : putOf(this.engine, call, call.guard, version);
-    return this.invalidate(
-      [{ ...spec, name, keys: [key], key: undefined, tags: undefined }],
-      NO_CALLER,
-      method,
-      put,
-    );
+    const target = {
+      ...spec,
+      name: reader.cache.name,
+      keys: [key],
+      key: undefined,
+      tags: undefined,
+    };
+    return this.invalidate([target], NO_CALLER, method, this.putOf(reader, key, version));
   }
 
   /** Invalidates every entry under the prefix. */
   async clear(): Promise<void> {
-    await this.engine.writes.write(
-      { targets: [{ guard: ROOT_GUARD }], policy: this.policyOf([]) },
-      () => undefined,
-    );
+    const plan = { targets: [{ guard: ROOT_GUARD }], policy: this.policyOf([{}]) };
+    await this.engine.writes.write(plan, () => undefined);
   }
 
   /** The terms of a lock, with the module's defaults. */
-  lockTerms({
-    wait,
-    lease,
-    signal,
-  }: {
-    wait?: number;
-    lease?: number;
-    signal?: AbortSignal;
-  }): LockTerms {
+  lockTerms({ wait, lease, signal }: LockSettings): LockTerms {
     const { lock } = this.settings;
     return {
       waitMs: wait ?? lock.wait ?? DEFAULT_LOCK.waitMs,
-      leaseMs: lease ?? lock.lease ?? DEFAULT_LOCK.leaseMs,
+      leaseMs: Math.ceil(lease ?? lock.lease ?? DEFAULT_LOCK.leaseMs),
       signal,
     };
   }
 
-  private targetsOf(spec: InvalidationSettings, { self, args }: Caller): Target[] {
-    const given = (option: unknown): unknown =>
-      typeof option === 'function' ? Reflect.apply(option, self, args) : option;
-    const keys = spec.keys === undefined ? [] : listOf(given(spec.keys));
-    return [
-      ...this.keyTargets(spec, spec.key === undefined ? keys : [given(spec.key), ...keys]),
-      ...(spec.all && spec.name ? [cacheTarget(spec.name)] : []),
-      ...(spec.tags === undefined ? [] : tagTargets(given(spec.tags))),
-    ];
+  private planOf(parts: readonly WriteTargets[]): Plan {
+    const reloads = new Map<string, Target>();
+    const noting = ({ spec }: WriteTargets, targets: Target[]): Target[] => {
+      for (const target of this.toReload(spec, targets)) reloads.set(target.guard, target);
+      return targets;
+    };
+    const plan: Plan = {
+      targets: parts.flatMap((part) => noting(part, part.known)),
+      policy: this.policyOf(parts.map(({ spec }) => spec)),
+    };
+    const otherwise = parts.flatMap(({ lateGuard }) => lateGuard ?? []);
+    if (otherwise.length > 0) {
+      plan.late = {
+        targetsOf: (result) => parts.flatMap((part) => noting(part, part.late(result))),
+        otherwise,
+      };
+    }
+    if (parts.some(({ spec }) => this.isQueued(spec))) {
+      const scope = this.settings.scope?.() as string | undefined;
+      plan.afterwards = () => this.queue.add([...reloads.values()], scope);
+    }
+    return plan;
   }
 
-  private lateTargetsOf(
-    spec: InvalidationSettings,
-    value: unknown,
-    { self, args }: Caller,
-  ): Target[] {
-    const { resultKey, resultTags } = spec;
-    return [
-      ...this.keyTargets(spec, resultKey ? [resultKey.call(self, value, ...args)] : []),
-      ...(resultTags ? tagTargets(resultTags.call(self, value, ...args)) : []),
-    ];
+  private locking(parts: readonly WriteTargets[], write: () => Written): Written {
+    const locked = parts.filter(({ spec }) => spec.lock);
+    if (locked.length === 0) return write();
+    const resources = locked.flatMap((part) => part.resources);
+    if (resources.length > MAX_LOCKED_KEYS) {
+      throw new RangeError(
+        `A write can lock ${MAX_LOCKED_KEYS} keys, and this one names ${resources.length}`,
+      );
+    }
+    const given = locked.map(({ spec }) => spec.lock).find((lock) => typeof lock === 'object');
+    return this.locker.runAll(resources, this.lockTerms(given ?? {}), write);
   }
 
-  private keyTargets(
-    { name = '', forgetVersion }: InvalidationSettings,
-    keys: unknown[],
-  ): Target[] {
-    return keys.map((key) => ({ ...keyTarget(name, key, this.types), forgetVersion }));
+  /** Gives `undefined` where the key has no plain entry, so that the put only invalidates. */
+  private putOf(reader: Reader, key: unknown, version: PutVersion): Put | undefined {
+    const call = plainCall(reader, key, this.engine.monitor);
+    return call?.guard === undefined ? undefined : putOf(this.engine, call, call.guard, version);
   }
 
   /** Of several targets' options, the safest counts. */
   private policyOf(specs: readonly InvalidationSettings[]): WritePolicy {
     const all = <Option extends 'whenUnavailable' | 'consistency' | 'settle'>(
       option: Option,
-    ): InvalidationSettings[Option][] => {
-      const values = specs.map((spec) => spec[option]).filter((value) => value !== undefined);
-      return values.length > 0 ? values : [this.settings[option]];
-    };
+    ): InvalidationSettings[Option][] => specs.map((spec) => spec[option] ?? this.settings[option]);
     return {
       whenUnavailable: all('whenUnavailable').every((each) => each === 'proceed')
         ? 'proceed'
@@ -181,40 +149,13 @@ export class Writes {
     return this.settings.mode !== 'off' && (strategy === 'queued' || reload !== undefined);
   }
 
-  private wantsReload(spec: InvalidationSettings, { key }: Target): boolean {
-    if (!key || !this.isQueued(spec)) return false;
-    if (spec.reload !== 'if-hot') return true;
-    const cache = this.engine.caches.get(key.name);
-    return !!cache && this.engine.popularity.hottest(cache).some((hot) => hot.key === key.id);
+  private toReload(spec: InvalidationSettings, targets: readonly Target[]): readonly Target[] {
+    if (spec.name === undefined || !this.isQueued(spec)) return [];
+    if (spec.reload !== 'if-hot') return targets;
+    const { caches, local, popularity } = this.engine;
+    const cache = caches.get(spec.name);
+    local?.countHits();
+    const hot = new Set(cache ? popularity.hottest(cache).map(({ key }) => key) : []);
+    return targets.filter(({ key }) => key && hot.has(key.id));
   }
-}
-
-/** For options that hold values rather than callbacks. */
-export const NO_CALLER: Caller = { self: undefined, args: [] };
-
-/** The lock of a key. `@Locked`, `@Invalidate` and `withLock('name:key')` agree on it. */
-export function resourceOf(name: string, id: string): string {
-  return `${name}:${id}`;
-}
-
-/** A write locks its keys. One that names none locks its tags and caches. */
-function resourcesOf(targets: readonly Target[], { late }: Plan): string[] {
-  const keys = targets.flatMap(({ key }) => (key ? [resourceOf(key.name, key.id)] : []));
-  const resources =
-    keys.length > 0 ? keys : [...targets.map(({ guard }) => guard), ...(late?.otherwise ?? [])];
-  if (resources.length > MAX_LOCKED_KEYS) {
-    throw new RangeError(
-      `A write can lock ${MAX_LOCKED_KEYS} keys, and this one names ${resources.length}`,
-    );
-  }
-  return resources;
-}
-
-function tagTargets(tags: unknown): Target[] {
-  return tagGuards(tags, MAX_TARGETS).map((guard) => ({ guard }));
-}
-
-function listOf(keys: unknown): unknown[] {
-  if (Array.isArray(keys) || keys instanceof Set) return [...(keys as Iterable<unknown>)];
-  throw new TypeError(`\`keys\` must return an array; got ${keys === null ? 'null' : typeof keys}`);
 }

@@ -1,4 +1,4 @@
-import { digest } from '../codec/key.js';
+import { digest, keyId } from '../codec/key.js';
 import type { Cache } from '../engine/cache.js';
 
 const FORMAT = 1;
@@ -11,7 +11,7 @@ export interface Reload {
 
 /** Jobs with one id merge. */
 export function jobId(id: string, scope: string | undefined): string {
-  return scope === undefined ? id : `${id}:${digest(scope)}`;
+  return scope === undefined ? id : `${id}:${digest(keyId(scope))}`;
 }
 
 /** A format version, then the key and the scope as a cached value would be. */

@@ -12,6 +12,8 @@ import { type QueueSettings, ReloadWorker } from './reload-worker.js';
  */
 export class ReloadQueue {
   private readonly workers = new Map<string, ReloadWorker>();
+  /** The caches that this instance has queued jobs for. */
+  private readonly used = new Set<string>();
 
   constructor(
     private readonly engine: Engine,
@@ -33,6 +35,8 @@ export class ReloadQueue {
   /** Works off the waiting jobs for a bounded time. Those that remain stay in the store. */
   async stop(): Promise<void> {
     const workers = [...this.workers.values()];
+    // The message that announces the last job may still be on its way.
+    for (const name of this.used) this.workers.get(name)?.wake();
     const drained = Promise.all(workers.map((worker) => worker.drain()));
     await waitAtMost(this.engine.clock, this.settings.drainMs, drained);
     for (const worker of workers) worker.stop();
@@ -42,6 +46,7 @@ export class ReloadQueue {
     const { engine, settings } = this;
     const report = (message: string, error?: unknown): void =>
       engine.monitor.emit({ type: 'problem', source: 'queue', cache: key.name, message, error });
+    this.used.add(key.name);
     try {
       const payload = encodeReload(engine.cache(key.name), { key: key.value, scope });
       if (await engine.store.jobs.push(key.cache, jobId(key.id, scope), payload, settings.maxJobs))

@@ -3,13 +3,14 @@ import { bestEffort } from '../engine/best-effort.js';
 import type { Engine } from '../engine/engine.js';
 import type { Reader } from '../engine/read/reader.js';
 import { type Job, type JobOutcome, jobsTopic } from '../store/features.js';
+import { plainCall } from './plain-call.js';
 import { decodeReload } from './reload-job.js';
 
 /** How soon another worker takes over the job of one that died. */
 const HOLD_MS = 3000;
 /** How often an idle worker looks, in case the message that should wake it was lost. */
 const IDLE_POLL_MS = 5000;
-const RETRY_MS = { first: 200, longest: 30_000, postponed: 100 };
+const RETRY_MS = { first: 200, longest: 30_000, postponed: 250 };
 
 /** The bounds of the reload queues. */
 export interface QueueSettings {
@@ -24,6 +25,7 @@ export class ReloadWorker {
   private readonly running = new Set<Promise<void>>();
   private readonly subscription: Timer;
   private poll: Timer | undefined;
+  private loops = 0;
   private wakeups = 0;
   private stopped = false;
 
@@ -47,9 +49,11 @@ export class ReloadWorker {
     this.poll?.cancel();
   }
 
-  private wake(): void {
+  /** Looks for a job, unless `concurrency` of them are running. */
+  wake(): void {
     this.wakeups++;
-    if (this.stopped || this.running.size >= this.settings.concurrency) return;
+    if (this.stopped || this.loops >= this.settings.concurrency) return;
+    this.loops++;
     const loop = this.engine.background
       .start(() => this.work())
       .then(() => {
@@ -66,6 +70,7 @@ export class ReloadWorker {
       const job = await store.jobs.take(id, HOLD_MS).catch(() => ({ dueInMs: HOLD_MS / 3 }));
       if ('dueInMs' in job) {
         if (this.wakeups !== wakeups) continue;
+        this.loops--;
         this.poll?.cancel();
         this.poll = clock.background(Math.min(job.dueInMs ?? Infinity, IDLE_POLL_MS), () =>
           this.wake(),
@@ -106,18 +111,29 @@ export class ReloadWorker {
 
   /** False if a write or an outage is in the way. */
   private async reload({ payload }: Job): Promise<boolean> {
-    const { background, reads } = this.engine;
+    const { background, monitor } = this.engine;
     const { cache, definition } = this.reader;
     const { key, scope } = decodeReload(cache, payload);
     const context = background.contextOf(definition.scope ? scope : undefined);
-    const answer = await context?.(async () => {
-      const call = this.reader.callOf(this.reader.plain(key));
-      // A method that takes its key from an object has no call `method(key)`.
-      if (!call || call.address.key !== key) return undefined;
-      if (definition.acceptKey && !definition.acceptKey(key, call.invocation)) return undefined;
-      return reads.refresh(call, -Infinity);
-    });
-    if (answer?.result?.failed && !answer.snapshot) throw answer.result.error;
-    return answer?.outcome !== 'fenced' && answer?.outcome !== 'unavailable';
+    if (context) return context(() => this.load(key));
+    const message = `"${cache.name}" is scoped, so it cannot be reloaded without \`enterScope\``;
+    monitor.emit({ type: 'problem', source: 'scope', cache: cache.name, message });
+    return true;
+  }
+
+  private async load(key: unknown): Promise<boolean> {
+    const { reads, watches, monitor } = this.engine;
+    const { acceptKey } = this.reader.definition;
+    const call = plainCall(this.reader, key, monitor);
+    if (!call || (acceptKey && !acceptKey(key, call.invocation))) return true;
+    const watch = watches.watch(call.guards);
+    try {
+      const { result, snapshot, outcome } = await reads.refresh(call, -Infinity);
+      if (result?.failed && !snapshot) throw result.error;
+      // Where one write has spoilt the load, more tend to follow: a pause lets their jobs merge.
+      return watch.intact && outcome !== 'fenced' && outcome !== 'unavailable';
+    } finally {
+      watch.release();
+    }
   }
 }
