@@ -1,0 +1,1 @@
+export { withWriteScope } from './with-write-scope.js';
