@@ -11,5 +11,6 @@ export { CacheService } from './nest/cache.service.js';
 export * from './nest/caching.module.js';
 export * from './nest/decorators/index.js';
 export type * from './nest/options/module-options.js';
+export type * from './observe/index.js';
 export type { RedisConnection } from './store/redis/connect.js';
 export type { WarmEntries, WarmProgress } from './warm/warm.js';

@@ -41,7 +41,7 @@ export class CacheService {
 
   /** The cached value of a key, or else what `loader` gives, loaded once across all instances. */
   async getOrLoad<Value, Key = unknown>(
-    name: CacheName,
+    name: CacheName<Key, Value>,
     key: Key,
     loader: (key: Key) => Value | PromiseLike<Value>,
     options?: LoadOptions<Value, Key>,
@@ -51,9 +51,9 @@ export class CacheService {
   }
 
   /** The cached value of a key, if it is fresh. It never loads. */
-  async get<Value = unknown>(
-    name: CacheName,
-    key: unknown,
+  async get<Value = unknown, Key = unknown>(
+    name: CacheName<Key, Value>,
+    key: NoInfer<Key>,
     options?: AddressOptions,
   ): Promise<{ value: Value } | undefined> {
     const reader = this.readerOf(name, options, 'get');
@@ -63,7 +63,12 @@ export class CacheService {
   }
 
   /** Stores a value, unless a version as high was seen. True if it was stored. */
-  async set(name: CacheName, key: unknown, value: unknown, options: SetOptions): Promise<boolean> {
+  async set<Key, Value>(
+    name: CacheName<Key, Value>,
+    key: NoInfer<Key>,
+    value: NoInfer<Value> | null,
+    options: SetOptions,
+  ): Promise<boolean> {
     const { version, ...rest } = { ...options };
     const reader = this.readerOf(name, rest, 'set');
     const { stored } = await this.runtime.writes.put(
@@ -146,7 +151,11 @@ export class CacheService {
   }
 
   /** Where a key's plain entry is, or why it is not there. It never loads, and counts as no read. */
-  async explain(name: CacheName, key: unknown, options?: AddressOptions): Promise<Explanation> {
+  async explain<Key>(
+    name: CacheName<Key>,
+    key: NoInfer<Key>,
+    options?: AddressOptions,
+  ): Promise<Explanation> {
     return explain(this.runtime.engine, this.readerOf(name, options, 'explain'), key);
   }
 

@@ -53,7 +53,8 @@ function createClient({ redis }: ModuleSettings): (Client & Partial<OnApplicatio
   return Object.assign(client, { onApplicationShutdown: () => client.disconnect() });
 }
 
-function createStore(
+/** The store that the module's options describe. It is not open yet. */
+export function createStore(
   { redis, prefix = '', timeout, lock }: ModuleSettings,
   monitor: Monitor,
   clock: Clock,

@@ -19,16 +19,18 @@ export interface Subject {
   guard: string | undefined;
   /** The guards of the tags that it is expected to carry, separated by spaces. */
   tags?: string;
-  /** What is remembered of its last record. */
-  lastSeen?: Lifespan;
 }
 
 interface Guard extends GuardState {
   cause: InvalidationCause;
 }
 
-/** What the store knows of an entry. It changes nothing there. */
-export async function examine(store: Store, subject: Subject): Promise<Finding> {
+/** What the store knows of an entry, whose last record may be remembered. It changes nothing. */
+export async function examine(
+  store: Store,
+  subject: Subject,
+  lastSeen?: Lifespan,
+): Promise<Finding> {
   const [bytes, leased] = await Promise.all([
     store.entries.read(subject.entry),
     store.entries.isLeased(subject.entry),
@@ -54,7 +56,7 @@ export async function examine(store: Store, subject: Subject): Promise<Finding> 
   if (record) return { state: 'expired', ...details };
   if (bytes?.length === 0) return { state: 'invalidated', cause: { by: 'failover' }, ...details };
   if (bytes) return { state: 'unreadable', ...details };
-  return { ...whyGone(subject.lastSeen, key, now), ...details };
+  return { ...whyGone(lastSeen, key, now), ...details };
 }
 
 /** How old a record is, and how long it has left. */

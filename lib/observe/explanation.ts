@@ -55,8 +55,8 @@ export interface Explanation {
   cause?: InvalidationCause;
   /** For `missing` and `evicted`: the figures of the entry's Redis server. */
   redis?: Turnover;
-  /** For `missing`: how many other variants of the key this instance has in memory. */
-  otherVariants?: number;
+  /** Up to 10 other variants of the key, such as locales or callers, that this instance has read. */
+  variants?: Explanation[];
 }
 
 /** An explanation before it is put into words. */
@@ -72,12 +72,11 @@ const SUMMARIES: Record<EntryState, (finding: Finding) => string> = {
   expired: ({ expiresInMs = 0 }) => `Expired ${span(-expiresInMs)} ago.`,
   evicted: ({ redis }) =>
     `Gone before its time, with no write: evicted, deleted or lost in a restart.${evictions(redis)}`,
-  missing: ({ redis, otherVariants }) =>
+  missing: ({ redis }) =>
     'Nothing is stored, and no write of the last minute dropped it. ' +
     (redis?.evictedKeys === 0
       ? 'Redis has evicted nothing, so it was never loaded, or has expired, or was invalidated earlier.'
-      : `It was never loaded, or was invalidated earlier, or has expired or been evicted, which cannot be told apart.${evictions(redis)}`) +
-    (otherVariants ? ` This instance has ${otherVariants} other variant(s) of the key.` : ''),
+      : `It was never loaded, or was invalidated earlier, or has expired or been evicted, which cannot be told apart.${evictions(redis)}`),
   unreadable: () => 'What is stored is truncated or in another format. The next read replaces it.',
   rejected: () => '`acceptKey` or the Bloom filter turns this key away, so it is never loaded.',
   bypassed: () => 'The cache is scoped and there is no scope here, so a read would bypass it.',
@@ -86,7 +85,13 @@ const SUMMARIES: Record<EntryState, (finding: Finding) => string> = {
 
 /** Puts a finding into words. */
 export function explanationOf({ state, ...details }: Finding): Explanation {
-  return { state, summary: SUMMARIES[state]({ state, ...details }), ...details };
+  const others = [...new Set(details.variants?.map((variant) => variant.state))].join(', ');
+  const summary = SUMMARIES[state]({ state, ...details });
+  return {
+    state,
+    summary: summary + (others && ` Other variants of the key: ${others}.`),
+    ...details,
+  };
 }
 
 function span(milliseconds: number): string {

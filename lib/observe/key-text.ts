@@ -1,17 +1,28 @@
-/** A key's id as a person would type the key: without the escapes that it has in Redis. */
+import { keyId } from '../codec/key.js';
+
+/** The id of the entries of a method that takes no key. */
+export const NO_KEY = keyId(undefined);
+
+/** How the id of anything but a text or a number begins: an object, a list, a hash or a marker. */
+const STRUCTURED_ID = /^[([#~][!-9;-z|~]*$/;
+
+/** A key's id as a person would type it. A text loses the escapes that it has in Redis. */
 export function keyText(id: string): string {
+  if (STRUCTURED_ID.test(id)) return id;
   return id.replace(/%u([0-9A-F]{4})|%([0-9A-F]{2})/g, (_, long?: string, short?: string) =>
     String.fromCharCode(parseInt(long ?? short ?? '', 16)),
   );
 }
 
-/** The keys that a typed text may stand for: itself, and the number, list or object that it spells. */
-export function keysMeantBy(text: string): unknown[] {
-  if (String(Number(text)) === text) return [Number(text), text];
-  if (!/^\s*[[{]/.test(text)) return [text];
+/** The ids that a typed key may stand for: as a text or number, as JSON, or as `keyText` shows it. */
+export function idsMeantBy(text: string): string[] {
+  const trimmed = text.trim();
+  const ids = new Set([keyId(trimmed), keyId(text)]);
+  if (STRUCTURED_ID.test(trimmed)) ids.add(trimmed);
   try {
-    return [JSON.parse(text), text];
+    if (/^[[{"]/.test(trimmed)) ids.add(keyId(JSON.parse(trimmed)));
   } catch {
-    return [text];
+    // It only begins as JSON does.
   }
+  return [...ids];
 }

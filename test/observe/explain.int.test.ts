@@ -96,7 +96,10 @@ describe.each([
     const caching = { ...options(), scope: () => undefined };
     const { app, cache } = await instance(caching, { providers: [Products] });
     await app.get(Products).find(1, 'de');
-    expect(await cache.explain('product', 1)).toMatchObject({ state: 'missing', otherVariants: 1 });
+    expect(await cache.explain('product', 1)).toMatchObject({
+      state: 'missing',
+      variants: [{ state: 'fresh' }],
+    });
     expect(await cache.explain('product', -1)).toMatchObject({ state: 'rejected' });
     expect(await cache.explain('order', 1)).toMatchObject({ state: 'bypassed' });
   });
