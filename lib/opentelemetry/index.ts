@@ -1,0 +1,1 @@
+export { CacheTracingModule } from './cache-tracing.module.js';

@@ -1,0 +1,2 @@
+export { CacheMetricsModule } from './cache-metrics.module.js';
+export type { CacheMetricsOptions } from './cache-metrics.js';
