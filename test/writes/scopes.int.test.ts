@@ -46,6 +46,33 @@ onBothStores((pair) => {
       expect(await b.cache.set('row', 1, 'next', { version: 2 })).toBe(true);
     });
 
+    it.each(['before', 'after'])(
+      'lasts as long as a scope inside it, which writes %s the outer one ends',
+      async (when) => {
+        const { a, db, find, commit } = await setUp(pair);
+        const outerEnded = new Gate();
+        let inner!: Promise<void>;
+        await a.cache.writeScope(async () => {
+          inner = a.cache.writeScope(async () => {
+            if (when === 'before') await a.cache.invalidate(ROW);
+            await outerEnded.pass();
+            if (when === 'after') await a.cache.invalidate(ROW);
+            await a.cache.getOrLoad('row', 2, () => 'uncommitted');
+            await commit.pass();
+            db.rows[1] = 'new';
+          });
+          await outerEnded.reached;
+        });
+        await outerEnded.open();
+        await commit.reached;
+        expect([await find(1), await find(2)]).toEqual(['old', null]);
+        await commit.open();
+        await inner;
+        const { loads } = db;
+        expect([await find(1), await find(1), db.loads - loads]).toEqual(['new', 'new', 1]);
+      },
+    );
+
     it('does not hold a write that starts after it has ended', async () => {
       const { a, b, find, commit } = await setUp(pair);
       let later!: Promise<void>;

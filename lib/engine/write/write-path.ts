@@ -61,12 +61,12 @@ export class WritePath {
   /** Runs a transaction. The fences of the writes inside it stay up until it has ended. */
   async scope<T>(work: () => T): Promise<Awaited<T>> {
     const { scopes } = this.parts;
-    if (scopes.current?.open) return await work();
-    const scope = new WriteScope();
+    const scope = scopes.current?.open ? scopes.current : new WriteScope();
+    scope.enter();
     try {
       return await scopes.run(scope, work);
     } finally {
-      await scope.close();
+      await scope.leave();
     }
   }
 
