@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
 import { bestEffort } from './best-effort.js';
 import type { ScopeEntry } from './settings.js';
 
@@ -7,7 +7,10 @@ export type Context = <T>(work: () => Promise<T>) => Promise<T>;
 
 /** Work that no caller waits for. It must not inherit a caller's request or transaction. */
 export class Background {
-  private readonly root: Context = AsyncLocalStorage.snapshot();
+  private readonly startUp = new AsyncResource('BreakwaterStartUp');
+  /** Each use gets a resource of its own, or one `enterWith` would reach all later work. */
+  private readonly root: Context = (work) =>
+    this.startUp.runInAsyncScope(() => new AsyncResource('BreakwaterTask').runInAsyncScope(work));
   private readonly tasks = new Set<Promise<void>>();
 
   constructor(private readonly enterScope: ScopeEntry | undefined) {}
@@ -29,7 +32,12 @@ export class Background {
     const { root, enterScope } = this;
     if (scope === undefined) return root;
     if (!enterScope) return undefined;
-    return <T>(work: () => Promise<T>) => root(() => enterScope(scope, work)) as Promise<T>;
+    return async <T>(work: () => Promise<T>): Promise<T> => {
+      let working = undefined as Promise<T> | undefined;
+      await root(async () => enterScope(scope, () => (working = work())));
+      if (!working) throw new TypeError('`enterScope` must call the work that it is given');
+      return working;
+    };
   }
 
   /** An empty context but for those storages of the present one that `readScope` looks at. */

@@ -1,3 +1,4 @@
+import type { InferOutput } from 'valibot';
 import { BatchReader } from '../batch/batch-reader.js';
 import { BloomFilter } from '../bloom/bloom-filter.js';
 import type { Cache } from '../engine/cache.js';
@@ -8,6 +9,7 @@ import { type Owner, Reader } from '../engine/read/reader.js';
 import { HotKeys } from '../hot/hot-keys.js';
 import type { Locker } from '../lock/locker.js';
 import type { ReloadQueue } from '../queue/reload-queue.js';
+import { Models, ownedEdition } from './models.js';
 import { extend } from './options/definitions.js';
 import { name as nameField, parse } from './options/fields.js';
 import {
@@ -19,6 +21,8 @@ import {
 import { originSettings } from './options/shared.schema.js';
 
 const DEFAULT_IDLE_MS = 10 * 60_000;
+
+type HotKeySettings = InferOutput<typeof hotKeySchema>;
 
 /** The decorators that read. */
 export type ReaderKind = 'Cached' | 'CachedMany' | 'HotKey';
@@ -53,7 +57,9 @@ export interface Upkeep {
 export class Readers {
   readonly hotKeys = new Map<string, HotKeys>();
   readonly filters = new Map<string, BloomFilter>();
-  private readonly keyed = new WeakMap<Cache, { from: Reader | undefined; reader: Reader }>();
+  private readonly filterOwners = new Map<Cache, string | undefined>();
+  private readonly models = new Map<Cache, Models>();
+  private readonly keyed = new Map<Cache, { model: Definition; reader: Reader }>();
 
   constructor(
     private readonly engine: Engine,
@@ -66,47 +72,13 @@ export class Readers {
   /** The reader of a decorated method. */
   define(kind: ReaderKind, name: string, options: unknown, traits: ReaderTraits): MethodReader {
     const cache = this.cache(name);
-    if (kind === 'CachedMany') return this.defineMany(cache, options, traits);
-    const owner = ownerOf(traits);
-    let given: ReaderSettings;
-    let reader: Reader;
-    if (kind === 'HotKey') {
-      const hot = (given = parse(hotKeySchema, options ?? {}, '@HotKey'));
-      const definition = this.definitionOf(this.defaults, hot, traits);
-      if (!traits.background) throw new TypeError(`@HotKey ${NEEDS_BACKGROUND}`);
-      if (hot.warm.length > 0 && definition.scope) {
-        throw new TypeError(
-          '`warm` cannot load a scoped method, since start-up has no scope. Set `scope: false`, or leave `warm` out',
-        );
-      }
-      this.limit(cache, hot);
-      const {
-        refresh: refreshMs,
-        idle = Math.max(DEFAULT_IDLE_MS, 2 * refreshMs),
-        maxKeys,
-        warm,
-      } = hot;
-      const hotKeys = new HotKeys(this.engine, cache, definition, owner, {
-        refreshMs,
-        idleMs: idle,
-        maxKeys,
-        warm,
-      });
-      this.hotKeys.set(name, hotKeys);
-      this.keep(hotKeys);
-      reader = hotKeys.reader;
-    } else {
-      given = parse(cachedSchema, options ?? {}, '@Cached');
-      this.limit(cache, given);
-      reader = new Reader(
-        this.engine,
-        cache,
-        this.definitionOf(this.defaults, given, traits),
-        owner,
-      );
-    }
+    if (kind === 'CachedMany') return this.defineMany(cache, options ?? {}, traits);
+    const reader =
+      kind === 'HotKey'
+        ? this.defineHot(cache, parse(hotKeySchema, options ?? {}, '@HotKey'), traits)
+        : this.defineCached(cache, parse(cachedSchema, options ?? {}, '@Cached'), traits);
     cache.reader ??= reader;
-    this.shield(reader, given, traits);
+    this.modelsOf(cache).addSingle(reader, traits.owner);
     if (traits.background && traits.plain !== false && this.engine.settings.reads) {
       this.keep({ start: () => this.queue.serve(reader) });
     }
@@ -119,14 +91,11 @@ export class Readers {
    */
   byKey(name: unknown, given?: ReaderSettings): Reader {
     const cache = this.cache(name);
+    const model = this.modelsOf(cache).first ?? this.defaults;
     let known = this.keyed.get(cache);
-    if (!known || known.from !== cache.reader) {
-      const base = cache.reader?.definition ?? this.defaults;
-      const definition = { ...base, key: undefined, onRead: undefined, refreshAhead: false };
-      known = {
-        from: cache.reader,
-        reader: new Reader(this.engine, cache, definition, cache.reader?.owner),
-      };
+    if (known?.model !== model) {
+      const definition = { ...model, key: undefined, refreshAhead: false };
+      known = { model, reader: new Reader(this.engine, cache, definition, cache.reader?.owner) };
       this.keyed.set(cache, known);
     }
     if (!given) return known.reader;
@@ -141,58 +110,69 @@ export class Readers {
     );
   }
 
+  private modelsOf(cache: Cache): Models {
+    let models = this.models.get(cache);
+    if (!models) this.models.set(cache, (models = new Models()));
+    return models;
+  }
+
+  private defineCached(cache: Cache, given: ReaderSettings, traits: ReaderTraits): Reader {
+    this.limit(cache, given);
+    return this.shield(this.readerOf(cache, this.defaults, given, traits), given, traits);
+  }
+
+  private defineHot(cache: Cache, given: HotKeySettings, traits: ReaderTraits): Reader {
+    if (!traits.background) throw new TypeError(`@HotKey ${NEEDS_BACKGROUND}`);
+    this.limit(cache, given);
+    const { refresh, idle = Math.max(DEFAULT_IDLE_MS, 2 * refresh), maxKeys, warm } = given;
+    const definition = definitionOf(this.defaults, given, traits);
+    const settings = { refreshMs: refresh, idleMs: idle, maxKeys, warm };
+    const hotKeys = new HotKeys(this.engine, cache, definition, ownerOf(traits), settings);
+    this.hotKeys.set(cache.name, hotKeys);
+    this.keep(hotKeys);
+    return this.shield(hotKeys.reader, given, traits);
+  }
+
   private defineMany(cache: Cache, options: unknown, traits: ReaderTraits): MethodReader {
-    const { keyOf, ...given } = parse(cachedManySchema, options ?? {}, '@CachedMany');
-    const owner = ownerOf(traits);
-    let reader = new Reader(
-      this.engine,
-      cache,
-      this.definitionOf(this.defaults, given, traits),
-      owner,
-    );
-    let followed: Reader | undefined;
+    const { keyOf, ...given } = parse(cachedManySchema, options, '@CachedMany');
+    const models = this.modelsOf(cache);
+    let reader = this.defineCached(cache, given, traits);
+    models.addBatch(reader, traits.owner);
+    let followed: Definition | undefined;
     const current = (): Reader => {
-      if (cache.reader && followed !== cache.reader) {
-        followed = cache.reader;
-        const base = boundTo(followed);
-        const definition = {
-          ...this.definitionOf(base, given, { ...traits, owner: undefined }),
-          checksTags: !!given.tags,
-        };
-        reader = new Reader(this.engine, cache, definition, owner);
+      const model = models.singleOf(traits.owner);
+      if (model && model !== followed) {
+        followed = model;
+        reader = this.readerOf(cache, { ...model, checksTags: !!given.tags }, given, traits);
       }
       return reader;
     };
-    this.limit(cache, given);
-    this.shield(reader, given, traits);
     return new BatchReader(this.engine, current, (self, item) => keyOf.call(self, item));
   }
 
-  private definitionOf(base: Definition, given: ReaderSettings, traits: ReaderTraits): Definition {
-    const definition = extend(base, given);
-    if (traits.owner !== undefined) definition.edition = [definition.edition, traits.owner];
-    // An argument that `vary` leaves out may be a transaction, which will have ended.
-    definition.refreshAhead &&= traits.background && (given.refreshAhead ?? !definition.vary);
-    if (!traits.background) {
-      if (given.staleWhileRevalidate)
-        throw new TypeError(`\`staleWhileRevalidate\` ${NEEDS_BACKGROUND}`);
-      definition.policy.staleWhileRevalidateMs = 0;
-    }
-    return definition;
+  private readerOf(
+    cache: Cache,
+    base: Definition,
+    given: ReaderSettings,
+    traits: ReaderTraits,
+  ): Reader {
+    return new Reader(this.engine, cache, definitionOf(base, given, traits), ownerOf(traits));
   }
 
   private limit(cache: Cache, { origin }: ReaderSettings): void {
     cache.limit.settings = originSettings(cache.limit.settings, origin);
   }
 
-  private shield(reader: Reader, { bloom }: ReaderSettings, traits: ReaderTraits): void {
+  private shield(reader: Reader, { bloom }: ReaderSettings, traits: ReaderTraits): Reader {
     const { cache } = reader;
-    if (!bloom || cache.filter || !this.engine.settings.reads) return;
-    if (traits.owner !== undefined) {
+    if (!bloom) return reader;
+    if (cache.filter && this.filterOwners.get(cache) !== traits.owner) {
       throw new TypeError(
         '`bloom` cannot serve a class that is provided twice, since each provider may have other keys',
       );
     }
+    if (cache.filter) return reader;
+    this.filterOwners.set(cache, traits.owner);
     const filter = new BloomFilter(this.engine, this.locker, reader, {
       ...bloom,
       rebuildMs: bloom.rebuild,
@@ -200,6 +180,7 @@ export class Readers {
     cache.filter = filter;
     this.filters.set(cache.name, filter);
     this.keep(filter);
+    return reader;
   }
 }
 
@@ -210,22 +191,16 @@ function ownerOf({ method, instance }: ReaderTraits): Owner {
   return { method, instance: () => instance?.() };
 }
 
-/** A reader's definition for the use of another method, whose `this` may be another object. */
-function boundTo({ definition, owner }: Reader): Definition {
-  const own = (invocation: Invocation): Invocation => ({
-    ...invocation,
-    self: owner?.instance() ?? invocation.self,
-  });
-  const { key, vary, tags, acceptKey, ttl, unless, version } = definition;
-  return {
-    ...definition,
-    onRead: undefined,
-    key: key && ((invocation) => key(own(invocation))),
-    vary: vary && ((invocation) => vary(own(invocation))),
-    tags: tags && ((invocation) => tags(own(invocation))),
-    acceptKey: acceptKey && ((value, invocation) => acceptKey(value, own(invocation))),
-    ttl: ttl && ((value, invocation) => ttl(value, own(invocation))),
-    unless: unless && ((value, invocation) => unless(value, own(invocation))),
-    version: version && ((value, invocation) => version(value, own(invocation))),
-  };
+function definitionOf(base: Definition, given: ReaderSettings, traits: ReaderTraits): Definition {
+  if (given.staleWhileRevalidate && !traits.background) {
+    throw new TypeError(`\`staleWhileRevalidate\` ${NEEDS_BACKGROUND}`);
+  }
+  const definition = extend(base, given);
+  definition.edition = ownedEdition(definition.edition, traits.owner);
+  // An argument that `vary` leaves out may be a transaction, so such a method must opt in itself.
+  definition.refreshAhead &&= traits.background && (given.refreshAhead ?? !given.vary);
+  if (!traits.background || (given.vary && !given.staleWhileRevalidate)) {
+    definition.policy.staleWhileRevalidateMs = 0;
+  }
+  return definition;
 }

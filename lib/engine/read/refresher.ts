@@ -1,3 +1,4 @@
+import { signature } from '../../codec/key.js';
 import type { EntryRecord } from '../../codec/record.js';
 import type { Background, Context } from '../background.js';
 import { AGING_SHARE } from '../local/local-entry.js';
@@ -5,6 +6,7 @@ import type { Popularity } from '../local/popularity.js';
 import type { Monitor } from '../monitor.js';
 import type { Answer } from './answer.js';
 import type { Call } from './call.js';
+import type { Batch } from './definition.js';
 
 /** What the refresher works with. */
 export interface RefresherParts {
@@ -12,6 +14,12 @@ export interface RefresherParts {
   popularity: Popularity;
   monitor: Monitor;
   refresh(call: Call, newerThan: number): Promise<Answer>;
+}
+
+/** A key of a batch, which can be refreshed together with the others. */
+export interface RefreshableBatch extends Batch {
+  /** The key's place in a batch that no caller waits for. It is to be parked in the end. */
+  inBackground(): Batch;
 }
 
 /** Renews entries while no caller waits. */
@@ -26,18 +34,19 @@ export class Refresher {
   }
 
   aheadIfHot(call: Call, storedAt: number): void {
-    if (call.definition.refreshAhead && this.parts.popularity.isHot(call))
+    if (call.definition.refreshAhead && this.parts.popularity.isHot(call)) {
       this.start(call, storedAt);
+    }
   }
 
   /** Starts a refresh, unless one of that entry is running. */
   start(call: Call, newerThan: number): void {
     const { entry } = call;
     if (this.running.has(entry)) return;
+    const context = this.contextOf(call);
     this.running.add(entry);
-    void this.parts.background.start(
-      () => this.run(call, newerThan).finally(() => this.running.delete(entry)),
-      this.contextOf(call),
+    void this.parts.background.start(() =>
+      this.run(call, newerThan, context).finally(() => this.running.delete(entry)),
     );
   }
 
@@ -50,24 +59,52 @@ export class Refresher {
     );
   }
 
-  /** Refreshes in the present context and reports a failure. Gives `undefined` if it cannot. */
-  async run(call: Call, newerThan: number): Promise<Answer | undefined> {
-    const cache = call.cache.name;
-    const report = (source: 'refresh' | 'scope', message: string, error?: unknown): void => {
-      this.parts.monitor.emit({ type: 'problem', source, cache, message, error });
-    };
+  /** Never rejects. `failed` may pass; `impossible` means that this call cannot be made again. */
+  async run(
+    call: Call,
+    newerThan: number,
+    context: Context,
+  ): Promise<Answer | 'failed' | 'impossible'> {
     try {
-      if (!call.isUnchanged()) {
-        if (call.address.scope === undefined) return undefined;
-        report('scope', `"${cache}" cannot be refreshed outside its caller; set \`enterScope\``);
-        return undefined;
-      }
-      const answer = await this.parts.refresh(call.again(), newerThan);
-      if (answer.result?.failed && !answer.snapshot) throw answer.result.error;
-      return answer;
+      return await context(async () =>
+        this.isRepeatable(call) ? this.repeat(call, newerThan) : 'impossible',
+      );
     } catch (error) {
-      report('refresh', `A background refresh of "${cache}" failed`, error);
-      return undefined;
+      this.report(call, 'refresh', `A background refresh of "${call.cache.name}" failed`, error);
+      return 'failed';
     }
+  }
+
+  private async repeat(call: Call, newerThan: number): Promise<Answer> {
+    const again = call.again();
+    const batch = (call.invocation.batch as RefreshableBatch | undefined)?.inBackground();
+    again.invocation.batch = batch;
+    const answer = await this.parts.refresh(again, newerThan).finally(() => batch?.park());
+    if (answer.result?.failed && !answer.snapshot) throw answer.result.error;
+    return answer;
+  }
+
+  private isRepeatable(call: Call): boolean {
+    const refusal = `"${call.cache.name}" cannot be refreshed outside its caller`;
+    if (!call.isUnchanged()) {
+      if (call.address.scope !== undefined) {
+        this.report(call, 'scope', `${refusal}; set \`enterScope\``);
+      }
+      return false;
+    }
+    const { vary, types } = call.definition;
+    const { args, inputs = args } = call.invocation;
+    try {
+      // What `vary` leaves out may be a request or a transaction. No key could hold one of those.
+      if (vary) signature(inputs, types);
+      return true;
+    } catch (error) {
+      this.report(call, 'refresh', `${refusal}, since an argument is not plain data`, error);
+      return false;
+    }
+  }
+
+  private report(call: Call, source: 'refresh' | 'scope', message: string, error?: unknown): void {
+    this.parts.monitor.emit({ type: 'problem', source, cache: call.cache.name, message, error });
   }
 }
