@@ -4,7 +4,7 @@ import type { Store } from '../../store/store.js';
 import { bestEffort } from '../best-effort.js';
 import type { Membership } from '../membership.js';
 import type { EngineSettings, WritePolicy } from '../settings.js';
-import type { Target } from './target.js';
+import { SHARED_GUARDS, type Target } from './target.js';
 
 /** What a fence works with. */
 export interface FenceParts {
@@ -122,8 +122,8 @@ export class Fence {
   /** Any write may create its row, and only the store knows whether the cache has a Bloom filter. */
   private addToFilters(holdMs: number): Promise<void>[] {
     const { filters } = this.parts.store;
-    return this.targets.flatMap(({ key }) =>
-      key ? [filters.add(key.cache, key.id, this.writer, holdMs)] : [],
+    return this.targets.map(({ key, guard }) =>
+      filters.add(key?.cache ?? SHARED_GUARDS, key?.id ?? guard, this.writer, holdMs),
     );
   }
 }

@@ -5,6 +5,9 @@ import { cacheGuard, cacheId, keyGuard } from '../../store/address.js';
 /** The most keys and tags that one write can name. */
 export const MAX_TARGETS = 10_000;
 
+/** Stands for a cache in the journal of writes to tags, whole caches and everything. */
+export const SHARED_GUARDS = '@guards';
+
 /** Something that a write invalidates. */
 export interface Target {
   guard: string;
