@@ -10,7 +10,7 @@ import type { FilterShape } from '../store/filter-bits.js';
 import { buildFilter, SHARDS } from './build-filter.js';
 import { errorRateOf, shapeFor } from './filter-shape.js';
 
-const CHECK_MS = { soonest: 250, latest: 60_000, afterFailure: 5000 };
+const CHECK_MS = { soonest: 250, latest: 60_000, whileBlocked: 1000, afterFailure: 5000 };
 const BUILD_LEASE_MS = 10_000;
 /** A cache that is dropped again and again spends at most a fifth of the time scanning. */
 const REST_PER_BUILD_TIME = 4;
@@ -60,7 +60,7 @@ export class BloomFilter implements KeyFilter {
   }
 
   start(): void {
-    this.check();
+    if (!this.reader.isBypassed()) this.check();
   }
 
   stop(): void {
@@ -93,10 +93,11 @@ export class BloomFilter implements KeyFilter {
       await this.locker.run(`@bloom:${id}`, terms, ({ signal }) => this.build(signal));
       return Math.min(Math.max((await this.inspect()).leftMs, CHECK_MS.soonest), CHECK_MS.latest);
     } catch (error) {
-      if (error instanceof LockTimeoutError || error instanceof CacheUnavailableError) return 1000;
-      if (!this.stopping.signal.aborted)
+      const blocked = error instanceof LockTimeoutError || error instanceof CacheUnavailableError;
+      if (!blocked && !this.stopping.signal.aborted) {
         this.report(`The Bloom filter of "${name}" could not be built`, error);
-      this.restUntil = Math.max(this.restUntil, this.engine.clock.now() + CHECK_MS.afterFailure);
+      }
+      this.rest(blocked ? CHECK_MS.whileBlocked : CHECK_MS.afterFailure);
       return 0;
     }
   }
@@ -111,13 +112,16 @@ export class BloomFilter implements KeyFilter {
       await buildFilter(this.engine, {
         ...{ cache, stamp, shape: this.shape, lifeMs: this.lifeMs },
         signal: AbortSignal.any([lockLost, this.stopping.signal]),
-        source: async () =>
-          (await this.settings.source.call(owner?.instance())) as Iterable<unknown>,
+        source: () => this.settings.source.call(owner?.instance()),
         idOf: (key) => keyId(key, definition.types),
       });
     } finally {
-      this.restUntil = clock.now() + REST_PER_BUILD_TIME * (clock.now() - startedAt);
+      this.rest(REST_PER_BUILD_TIME * (clock.now() - startedAt));
     }
+  }
+
+  private rest(ms: number): void {
+    this.restUntil = Math.max(this.restUntil, this.engine.clock.now() + ms);
   }
 
   /** The cache's stamp, and the time until the filter is due for a build. */

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { every, sleep } from '../clock.js';
+import { setImmediate } from 'node:timers/promises';
+import { type Clock, every } from '../clock.js';
 import { bestEffort } from '../engine/best-effort.js';
 import type { Cache } from '../engine/cache.js';
 import type { Engine } from '../engine/engine.js';
@@ -9,8 +10,10 @@ import { FILTER_SHARDS, type FilterShape, fingerprint, setBits } from '../store/
 export const SHARDS = Array.from({ length: FILTER_SHARDS }, (_, shard) => shard);
 
 const HOLD_MS = 30_000;
+/** A source that hangs would otherwise keep every instance from ever building the filter. */
+const STALL_MINUTES = 10;
 /** A source that never waits would otherwise hold the event loop for the whole build. */
-const KEYS_BETWEEN_PAUSES = 5000;
+const KEYS_BETWEEN_PAUSES = 2000;
 
 /** What one build needs. */
 export interface Build {
@@ -19,7 +22,7 @@ export interface Build {
   /** The cache's stamp, read before the scan. Invalidating the whole cache voids the filter. */
   stamp: string;
   lifeMs: number;
-  source(): Promise<Iterable<unknown> | AsyncIterable<unknown>>;
+  source(): unknown;
   idOf(key: unknown): string;
   signal: AbortSignal;
 }
@@ -29,7 +32,7 @@ export interface Build {
  * store's journal, and each shard takes them over as it is installed.
  */
 export async function buildFilter({ store, clock }: Engine, build: Build): Promise<void> {
-  const { cache, shape, stamp, lifeMs, signal } = build;
+  const { cache, shape, stamp, lifeMs } = build;
   const { filters } = store;
   const id = randomUUID();
   await Promise.all(SHARDS.map((shard) => filters.openBuild(cache.id, shard, id, HOLD_MS)));
@@ -37,16 +40,7 @@ export async function buildFilter({ store, clock }: Engine, build: Build): Promi
     for (const shard of SHARDS) void bestEffort(filters.renewBuild(cache.id, shard, id, HOLD_MS));
   });
   try {
-    const bitmaps = SHARDS.map(() => Buffer.alloc(Math.ceil(shape.bits / 8)));
-    let count = 0;
-    for await (const key of await build.source()) {
-      const { shard, hashes } = fingerprint(build.idOf(key));
-      const bitmap = bitmaps[shard];
-      if (bitmap) setBits(bitmap, shape, hashes);
-      if (++count % KEYS_BETWEEN_PAUSES === 0) await sleep(clock, 1);
-      signal.throwIfAborted();
-    }
-    for (const [shard, bitmap] of bitmaps.entries()) {
+    for (const [shard, bitmap] of (await scan(clock, build)).entries()) {
       if (!(await filters.install(cache.id, shard, { build: id, stamp, shape, bitmap, lifeMs }))) {
         throw new Error('Redis lost the journal of keys that were written during the build');
       }
@@ -54,4 +48,46 @@ export async function buildFilter({ store, clock }: Engine, build: Build): Promi
   } finally {
     renewal.cancel();
   }
+}
+
+/** Each shard's bitmap of the source's keys. */
+function scan(clock: Clock, build: Build): Promise<Buffer[]> {
+  const { shape, signal } = build;
+  const bitmaps = SHARDS.map(() => Buffer.alloc(Math.ceil(shape.bits / 8)));
+  let count = 0;
+  let stalled = false;
+  const read = async (): Promise<Buffer[]> => {
+    for await (const key of keysOf(await build.source())) {
+      if (stalled) break;
+      signal.throwIfAborted();
+      if (key === undefined) throw new TypeError('`bloom.source` gave undefined as a key');
+      const { shard, hashes } = fingerprint(build.idOf(key));
+      const bitmap = bitmaps[shard];
+      if (bitmap) setBits(bitmap, shape, hashes);
+      if (++count % KEYS_BETWEEN_PAUSES === 0) await setImmediate();
+    }
+    return bitmaps;
+  };
+  return new Promise((resolve, reject) => {
+    let countBefore = 0;
+    const watchdog = every(clock, STALL_MINUTES * 60_000, () => {
+      stalled = count === countBefore;
+      countBefore = count;
+      if (!stalled) return;
+      watchdog.cancel();
+      reject(new Error(`\`bloom.source\` gave no key for ${STALL_MINUTES} minutes`));
+    });
+    void read()
+      .then(resolve, reject)
+      .finally(() => watchdog.cancel());
+  });
+}
+
+/** A string is iterable too, and a filter of its letters would turn every real key away. */
+function keysOf(source: unknown): Iterable<unknown> | AsyncIterable<unknown> {
+  const isObject = typeof source === 'object' && source !== null;
+  if (isObject && (Symbol.iterator in source || Symbol.asyncIterator in source)) {
+    return source as Iterable<unknown>;
+  }
+  throw new TypeError('`bloom.source` must give an array or another iterable of keys');
 }
