@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Timer } from '../clock.js';
+import { sleep, type Timer } from '../clock.js';
 import { keyId } from '../codec/key.js';
 import type { TypeRegistry } from '../codec/value.js';
 import { bestEffort } from '../engine/best-effort.js';
 import type { Engine } from '../engine/engine.js';
+import { type Result, settle } from '../engine/read/answer.js';
 import { cacheId } from '../store/address.js';
 import type { CounterBatch } from '../store/features.js';
 import { fingerprint } from '../store/filter-bits.js';
@@ -12,6 +13,7 @@ import { fingerprint } from '../store/filter-bits.js';
 export const MAX_PENDING_KEYS = 1_000_000;
 const FLUSH_MS = 1000;
 const KEYS_PER_BATCH = 1000;
+const SHUTDOWN = { retryMs: 100, patienceMs: 2000 };
 
 /** Counts that are added up in memory, and flushed to the store in batches. */
 export class Counter {
@@ -22,6 +24,8 @@ export class Counter {
   private readonly outbox = new Map<number, CounterBatch[]>();
   private sequence = 0;
   private flushing: Promise<void> = Promise.resolve();
+  /** The flush that waits for the running one. All who ask meanwhile share it. */
+  private next: Promise<void> | undefined;
   private timer: Timer | undefined;
   private stopped = false;
 
@@ -36,6 +40,7 @@ export class Counter {
 
   /** Adds a whole number to a key's count. It does no I/O. */
   add(key: unknown, amount: number = 1): void {
+    if (this.stopped) throw new Error(`The counter "${this.name}" has been shut down`);
     const id = this.idOf(key);
     const sum = (this.pending.get(id) ?? 0) + wholeNumber(amount);
     if (!Number.isSafeInteger(sum)) {
@@ -54,29 +59,44 @@ export class Counter {
   async get(key: unknown): Promise<number> {
     const id = this.idOf(key);
     const { shard } = fingerprint(id);
-    if (this.pending.has(id) || this.outbox.has(shard)) await this.flush();
-    return this.engine.store.counters.read(this.id, shard, id);
+    const read = (): Promise<number> => this.engine.store.counters.read(this.id, shard, id);
+    if (!this.outbox.has(shard)) {
+      const { sequence } = this;
+      const stored = await read();
+      if (sequence === this.sequence) return stored + (this.pending.get(id) ?? 0);
+    }
+    // Until a batch is confirmed, nothing tells whether the store's count includes it.
+    await this.flush();
+    return read();
   }
 
   /** Sends what has been added so far. If that fails, nothing is lost and it is tried again. */
   flush(): Promise<void> {
-    const flush = this.flushing.then(async () => {
+    if (this.next) return this.next;
+    this.next = this.flushing.then(async () => {
+      this.next = undefined;
+      // In an outage, new counts keep merging in memory rather than pile up as batches.
       await this.send();
       this.seal();
       await this.send();
     });
-    this.flushing = bestEffort(flush);
-    return flush;
+    this.flushing = bestEffort(this.next);
+    return this.next;
   }
 
   /** @internal */
   async stop(): Promise<void> {
     this.stopped = true;
     this.timer?.cancel();
-    await this.flush().catch((error: unknown) => {
-      const message = `Counts of "${this.name}" were lost: Redis was unavailable at shutdown`;
-      this.engine.monitor.emit({ type: 'problem', source: 'counter', message, error });
-    });
+    const { clock, monitor } = this.engine;
+    const giveUpAt = clock.now() + SHUTDOWN.patienceMs;
+    let result: Result;
+    while ((result = await settle(() => this.flush())).failed && clock.now() < giveUpAt) {
+      await sleep(clock, SHUTDOWN.retryMs);
+    }
+    if (!result.failed) return;
+    const message = `Counts of "${this.name}" were lost: Redis was unavailable at shutdown`;
+    monitor.emit({ type: 'problem', source: 'counter', message, error: result.error });
   }
 
   private idOf(key: unknown): string {
