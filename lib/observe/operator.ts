@@ -54,9 +54,8 @@ export async function explainTyped(
   return [explanationOf(reason ?? (await whyMissing(engine, name, ids)))];
 }
 
-/** Resolves when no instance serves what was ordered dropped. */
-export function invalidateTyped(engine: Engine, order: Order): Promise<void> {
-  const { name, keys = [], tags = [], everything } = order;
+/** What a write has to invalidate to carry out an order. */
+export function targetsOf({ name, keys = [], tags = [], everything }: Order): readonly Target[] {
   const targets: Target[] = tagGuards(tags).map((guard) => ({ guard }));
   if (everything) targets.push({ guard: ROOT_GUARD });
   if (name !== undefined) {
@@ -68,7 +67,7 @@ export function invalidateTyped(engine: Engine, order: Order): Promise<void> {
       targets.push({ guard: keyGuard(cache, id), key: { name, cache, id, value: id } });
     }
   }
-  return engine.writes.invalidate(distinct(targets), 0);
+  return distinct(targets);
 }
 
 async function whyMissing(engine: Engine, name: string, ids: string[]): Promise<Finding> {

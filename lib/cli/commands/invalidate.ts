@@ -1,0 +1,59 @@
+import { name as nameField, parse } from '../../nest/options/fields.js';
+import { type Order, targetsOf } from '../../observe/operator.js';
+import { cacheGuard, cacheId } from '../../store/address.js';
+import type { Arguments } from '../arguments.js';
+import { type Command, type Context, unusedPrefix, UsageError } from '../command.js';
+
+/** `breakwater invalidate`: the same fenced write as the app's, so it reaches every memory. */
+export const invalidate: Command = {
+  flags: ['tag', 'all'],
+  prepare(args) {
+    const order = orderOf(args);
+    const targets = targetsOf(order);
+    return async (context) => {
+      const { deployment } = context;
+      const engine = await deployment.engine();
+      const isInUse = await deployment.isInUse();
+      if (isInUse && order.name !== undefined) await warnIfEmpty(context, order.name);
+      // The signs of use can be evicted, so the write goes out even without them.
+      try {
+        await engine.start();
+        await engine.writes.invalidate(targets, 0);
+      } finally {
+        await engine.stop();
+      }
+      const data = { invalidated: order };
+      if (!isInUse) return { data, lines: [], failure: unusedPrefix(deployment) };
+      return { data, lines: [`Invalidated ${describe(order)} on every instance.`] };
+    };
+  },
+};
+
+function orderOf({ operands: [given, ...keys], flags: { tag: tags = [], all } }: Arguments): Order {
+  if (given === undefined) {
+    if (all && tags.length > 0) throw new UsageError('Give --all or --tag, not both');
+    if (all) return { everything: true };
+    if (tags.length > 0) return { tags };
+    throw new UsageError('Say what to invalidate: a cache and its keys, --tag or --all');
+  }
+  if (keys.length > 0 === (all ?? false)) {
+    throw new UsageError('After the cache, give either its keys or --all');
+  }
+  return { name: parse(nameField, given, 'The cache'), keys, tags };
+}
+
+async function warnIfEmpty({ deployment, terminal }: Context, name: string): Promise<void> {
+  const { store } = await deployment.engine();
+  const { token, writtenAt } = await store.guards.inspect(cacheGuard(cacheId(name)));
+  if (token !== undefined || writtenAt !== undefined) return;
+  terminal.warn(`Nothing of "${name}" is cached. Is that its exact name?`);
+}
+
+function describe({ name, keys = [], tags = [], everything }: Order): string {
+  const parts = [
+    everything && 'everything',
+    name !== undefined && `${keys.length === 0 ? 'all' : `${keys.length} key(s)`} of "${name}"`,
+    tags.length > 0 && `${tags.length} tag(s)`,
+  ];
+  return parts.filter(Boolean).join(' and ');
+}
