@@ -99,9 +99,9 @@ export class Deployment {
     const { store } = await this.engine();
     const [root, reports] = await Promise.all([
       store.guards.inspect(ROOT_GUARD),
-      store.telemetry?.reports(),
+      store.telemetry.reports(),
     ]);
-    return root.token !== undefined || root.writtenAt !== undefined || !!reports?.length;
+    return root.token !== undefined || root.writtenAt !== undefined || reports.length > 0;
   }
 
   async close(): Promise<void> {

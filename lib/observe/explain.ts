@@ -32,5 +32,5 @@ async function find(engine: Engine, call: Call): Promise<Finding> {
   if (finding.state !== 'missing' && finding.state !== 'evicted') return finding;
   const refused = definition.acceptKey && !definition.acceptKey(address.key, invocation);
   if (refused || (await isFilteredOut(engine, cache, id))) return { state: 'rejected' };
-  return { ...finding, redis: await engine.store.telemetry?.turnover(entry) };
+  return { ...finding, redis: await engine.store.telemetry.turnover(entry) };
 }

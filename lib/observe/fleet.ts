@@ -48,14 +48,12 @@ export interface FleetStats {
 export async function gatherFleet({ store, clock }: Engine): Promise<FleetStats> {
   const askedAt = store.now();
   const isAnswer = ({ at, detailed }: Report): boolean => detailed && at >= askedAt - SKEW_MS;
-  await store.telemetry?.askForReports();
+  await store.telemetry.askForReports();
   let reports: Report[];
   let polls = 0;
   do {
     await sleep(clock, backOff(polls++, 20, 400));
-    reports = ((await store.telemetry?.reports()) ?? []).flatMap(
-      (text) => decodeReport(text) ?? [],
-    );
+    reports = (await store.telemetry.reports()).flatMap((text) => decodeReport(text) ?? []);
   } while (!reports.every(isAnswer) && store.now() - askedAt < PATIENCE_MS);
 
   const caches = talliesByCache(reports);

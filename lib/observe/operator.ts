@@ -74,6 +74,6 @@ async function whyMissing(engine: Engine, name: string, ids: string[]): Promise<
   const known = engine.caches.get(name);
   const filtered = known && (await Promise.all(ids.map((id) => isFilteredOut(engine, known, id))));
   if (filtered?.every(Boolean)) return { state: 'rejected' };
-  const redis = await engine.store.telemetry?.turnover(keyGuard(cacheId(name), ids[0] ?? NO_KEY));
+  const redis = await engine.store.telemetry.turnover(keyGuard(cacheId(name), ids[0] ?? NO_KEY));
   return { state: 'missing', redis };
 }

@@ -47,8 +47,7 @@ export class Reporter {
     const { store, membership } = this.engine;
     if (this.timers.length === 0) return;
     for (const timer of [...this.timers.splice(0), this.step, this.answer]) timer?.cancel();
-    if (store.available && store.telemetry)
-      await bestEffort(store.telemetry.report(membership.instance, '', 0));
+    if (store.available) await bestEffort(store.telemetry.report(membership.instance, '', 0));
   }
 
   private awaitStep(): void {
@@ -76,7 +75,6 @@ export class Reporter {
   private async write(): Promise<void> {
     const { store, clock, membership } = this.engine;
     if (this.timers.length === 0) return;
-    if (!store.telemetry) return;
     const tallies = [...this.statistics.tallies()];
     const detailed = clock.now() - this.answeredAt < REPORT_LIFE_MS;
     const busiest = detailed

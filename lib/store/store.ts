@@ -20,7 +20,7 @@ export interface Store {
   readonly counters: Counters;
   readonly rates: Rates;
   readonly checkpoints: Checkpoints;
-  readonly telemetry?: Telemetry;
+  readonly telemetry: Telemetry;
   /** False while the circuit breaker is open for the store, or for a shard of it. */
   readonly available: boolean;
   /** The store's own time in milliseconds, which all instances agree on. */

@@ -56,11 +56,11 @@ it('skips reports of another format, and lets every report run out', async () =>
   const options = redis.options();
   const { app, cache } = await instance(options);
   const { telemetry } = app.get<Runtime>(CACHE_RUNTIME).engine.store;
-  await telemetry!.report('newer', '{"format":2,"report":{"at":1}}', 10_000);
-  await telemetry!.report('junk', '{', 10_000);
-  await telemetry!.report('dead', 'dead', 20);
+  await telemetry.report('newer', '{"format":2,"report":{"at":1}}', 10_000);
+  await telemetry.report('junk', '{', 10_000);
+  await telemetry.report('dead', 'dead', 20);
   expect((await cache.fleetStats()).instances).toHaveLength(1);
-  await expect.poll(() => telemetry!.reports()).not.toContain('dead');
+  await expect.poll(() => telemetry.reports()).not.toContain('dead');
 
   const keys = await redis.server.admin.keys(`${options.prefix}:reports1:*`);
   expect(keys).toHaveLength(2);

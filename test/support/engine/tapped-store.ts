@@ -46,6 +46,7 @@ export function tappedStore(store: Store, tap: Tap): Store {
     });
   return {
     ...(Object.fromEntries(PARTS.map((part) => [part, tapped(part)])) as Pick<Store, Part>),
+    telemetry: store.telemetry,
     available: true,
     now: () => store.now(),
     open: () => store.open(),
