@@ -83,6 +83,21 @@ export class Membership implements BusListener {
     return bus.publish(this.instance, guards, settings.membershipMs);
   }
 
+  /** Where the stream of invalidations is now. Asking does not extend this instance's lease. */
+  async head(): Promise<Position> {
+    const renewal = await this.parts.bus.renew(
+      this.instance,
+      this.parts.settings.membershipMs,
+      false,
+    );
+    for (const intent of renewal.abandoned) this.parts.onAbandoned(intent);
+    return renewal;
+  }
+
+  hasApplied({ epoch, sequence }: Position): boolean {
+    return epoch === this.applied.epoch && sequence <= this.applied.sequence;
+  }
+
   invalidated({ epoch, sequence, sender, guards }: Invalidation): void {
     if (epoch !== this.applied.epoch || sequence > this.applied.sequence + 1) {
       this.restartAt({ epoch, sequence });

@@ -11,7 +11,7 @@ import { FILTER_SHARDS, fingerprint } from '../store/filter-bits.js';
 /** The most keys and tags that can be written during one warm-up. */
 export const MAX_LOGGED_WRITES = 1_000_000;
 
-const TRUST = { pollMs: 20, patienceMs: 5000 };
+const WAIT = { pollMs: 2, patienceMs: 5000 };
 
 /** Every write that could touch one cache, on any instance, and ended after the log was opened. */
 export class WriteLog implements InvalidationListener {
@@ -27,7 +27,7 @@ export class WriteLog implements InvalidationListener {
   ) {}
 
   async open(): Promise<void> {
-    if (!(await this.untilTrusted()))
+    if (!(await this.until(() => this.engine.membership.trusted)))
       throw new CacheUnavailableError(new Error('Writes cannot be heard'));
     this.stopListening = this.engine.watches.listen(this);
     const [keys, shared] = await Promise.all([
@@ -41,9 +41,11 @@ export class WriteLog implements InvalidationListener {
     this.stopListening?.();
   }
 
-  /** Waits until this instance has heard of every write that has returned. */
+  /** Waits to hear of every write so far. Being a member is too little: not all writers wait for one. */
   async catchUp(): Promise<void> {
-    if (!(await this.untilTrusted())) this.emptied();
+    const { membership } = this.engine;
+    const head = await membership.head();
+    if (!(await this.until(() => this.missed || membership.hasApplied(head)))) this.emptied();
   }
 
   /** Whether the source's value for `call` may be from before a write. */
@@ -85,12 +87,12 @@ export class WriteLog implements InvalidationListener {
     return new Set((await Promise.all(shards)).flat());
   }
 
-  private async untilTrusted(): Promise<boolean> {
-    const { membership, clock } = this.engine;
-    const giveUpAt = clock.now() + TRUST.patienceMs;
-    while (!membership.trusted) {
+  private async until(holds: () => boolean): Promise<boolean> {
+    const { clock } = this.engine;
+    const giveUpAt = clock.now() + WAIT.patienceMs;
+    while (!holds()) {
       if (clock.now() > giveUpAt) return false;
-      await sleep(clock, TRUST.pollMs);
+      await sleep(clock, WAIT.pollMs);
     }
     return true;
   }

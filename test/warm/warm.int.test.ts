@@ -12,7 +12,7 @@ const TARGETS: [string, (name: string) => InvalidationTarget][] = [
 ];
 const tags = (id: number) => [`row-${id}`];
 
-onStores(['embedded', 'redis'], (site) => {
+onStores(['embedded', 'redis', 'cluster'], (site) => {
   it('streams entries that every instance then reads, and tells its progress', async () => {
     const [{ cache }, other] = [await site.start(), await site.start()];
     const progress: number[] = [];

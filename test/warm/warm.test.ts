@@ -66,6 +66,40 @@ describe('cache.warm', () => {
     expect(await writer.cache.getOrLoad('product', 1, () => 'new')).toBe('new');
   });
 
+  it('does not undo an eventual write whose message is late', async () => {
+    const { fleet, clock, cache, link } = await start({ consistency: 'eventual' });
+    const writer = await fleet.start();
+    const warming = cache.warm('product', async () => {
+      link.deafen();
+      await writer.cache.invalidate({ name: 'product', key: 1 });
+      return [1, 2].map((id) => [id, 'old'] as const);
+    });
+
+    await clock.advance(100);
+    await link.hear();
+
+    expect(await clock.run(warming)).toEqual({ stored: 1, skipped: 1 });
+    expect(await writer.cache.getOrLoad('product', 1, () => 'new')).toBe('new');
+  });
+
+  it('does not store what a lagging replica gives while a write settles', async () => {
+    const { clock, cache } = await start();
+    await cache.invalidate({ name: 'product', key: 1 }, { settle: '5s' });
+
+    const done = await cache.warm('product', async () => {
+      await clock.advance(6000);
+      return [[1, 'old']] as const;
+    });
+
+    expect(done).toEqual({ stored: 0, skipped: 1 });
+  });
+
+  it('works without an in-process tier', async () => {
+    const { cache } = await start({ local: false });
+    await cache.warm('product', () => [[1, 'a']]);
+    expect(await cache.get('product', 1)).toEqual({ value: 'a' });
+  });
+
   it('fails in an outage, and closes its source', async () => {
     const { cache, link } = await start();
     const closed = vi.fn();
