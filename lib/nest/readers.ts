@@ -23,6 +23,7 @@ import { originSettings } from './options/shared.schema.js';
 const DEFAULT_IDLE_MS = 10 * 60_000;
 
 type HotKeySettings = InferOutput<typeof hotKeySchema>;
+type Role = 'single' | 'batch';
 
 /** The decorators that read. */
 export type ReaderKind = 'Cached' | 'CachedMany' | 'HotKey';
@@ -57,7 +58,8 @@ export interface Upkeep {
 export class Readers {
   readonly hotKeys = new Map<string, HotKeys>();
   readonly filters = new Map<string, BloomFilter>();
-  private readonly filterOwners = new Map<Cache, string | undefined>();
+  /** By role and cache, since a batch reader may belong to another class than its single reader. */
+  private readonly filterOwners = new Map<string, string | undefined>();
   private readonly models = new Map<Cache, Models>();
   private readonly keyed = new Map<Cache, { model: Definition; reader: Reader }>();
 
@@ -76,7 +78,7 @@ export class Readers {
     const reader =
       kind === 'HotKey'
         ? this.defineHot(cache, parse(hotKeySchema, options ?? {}, '@HotKey'), traits)
-        : this.defineCached(cache, parse(cachedSchema, options ?? {}, '@Cached'), traits);
+        : this.defineCached(cache, parse(cachedSchema, options ?? {}, '@Cached'), traits, 'single');
     cache.reader ??= reader;
     this.modelsOf(cache).addSingle(reader, traits.owner);
     if (traits.background && traits.plain !== false && this.engine.settings.reads) {
@@ -116,9 +118,14 @@ export class Readers {
     return models;
   }
 
-  private defineCached(cache: Cache, given: ReaderSettings, traits: ReaderTraits): Reader {
+  private defineCached(
+    cache: Cache,
+    given: ReaderSettings,
+    traits: ReaderTraits,
+    role: Role,
+  ): Reader {
     this.limit(cache, given);
-    return this.shield(this.readerOf(cache, this.defaults, given, traits), given, traits);
+    return this.shield(this.readerOf(cache, this.defaults, given, traits), given, traits, role);
   }
 
   private defineHot(cache: Cache, given: HotKeySettings, traits: ReaderTraits): Reader {
@@ -130,13 +137,13 @@ export class Readers {
     const hotKeys = new HotKeys(this.engine, cache, definition, ownerOf(traits), settings);
     this.hotKeys.set(cache.name, hotKeys);
     this.keep(hotKeys);
-    return this.shield(hotKeys.reader, given, traits);
+    return this.shield(hotKeys.reader, given, traits, 'single');
   }
 
   private defineMany(cache: Cache, options: unknown, traits: ReaderTraits): MethodReader {
     const { keyOf, ...given } = parse(cachedManySchema, options, '@CachedMany');
     const models = this.modelsOf(cache);
-    let reader = this.defineCached(cache, given, traits);
+    let reader = this.defineCached(cache, given, traits, 'batch');
     models.addBatch(reader, traits.owner);
     let followed: Definition | undefined;
     const current = (): Reader => {
@@ -163,16 +170,22 @@ export class Readers {
     cache.limit.settings = originSettings(cache.limit.settings, origin);
   }
 
-  private shield(reader: Reader, { bloom }: ReaderSettings, traits: ReaderTraits): Reader {
+  private shield(
+    reader: Reader,
+    { bloom }: ReaderSettings,
+    traits: ReaderTraits,
+    role: Role,
+  ): Reader {
     const { cache } = reader;
     if (!bloom) return reader;
-    if (cache.filter && this.filterOwners.get(cache) !== traits.owner) {
+    const claim = `${role}:${cache.name}`;
+    if (this.filterOwners.has(claim) && this.filterOwners.get(claim) !== traits.owner) {
       throw new TypeError(
         '`bloom` cannot serve a class that is provided twice, since each provider may have other keys',
       );
     }
+    this.filterOwners.set(claim, traits.owner);
     if (cache.filter) return reader;
-    this.filterOwners.set(cache, traits.owner);
     const filter = new BloomFilter(this.engine, this.locker, reader, {
       ...bloom,
       rebuildMs: bloom.rebuild,

@@ -44,6 +44,19 @@ onStores(['embedded', 'redis', 'cluster'], (site) => {
     expect(loadMany.mock.calls).toEqual([[ids.filter((id) => id !== 3 && id !== 4)]]);
   });
 
+  it('keeps that order when the first key is the last to be answered, and repeats', async () => {
+    const { readers, loadMany } = table('late');
+    const instance = await site.start();
+    const first = instance.link.holdReply('entries.claim');
+    const reading = readers(instance).findMany([9, 2, 7, 2, 4]);
+    await first.reached;
+    await instance.cache.get('late', 4);
+    await first.open();
+
+    expect(idsOf(await reading)).toEqual([9, 2, 7, 2, 4]);
+    expect(loadMany.mock.calls).toEqual([[[9, 2, 7, 4]]]);
+  });
+
   it('leaves out absent keys, and lets the single reader say so in its own way', async () => {
     const { readers, loadMany, loadOne } = table('absent');
     const [a, b] = [readers(await site.start()), readers(await site.start())];
