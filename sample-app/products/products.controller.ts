@@ -34,8 +34,17 @@ const InvalidateProduct = (): MethodDecorator =>
 export class ProductsController {
   constructor(private readonly products: ProductsRepository) {}
 
+  /** An expired page is served while it reloads, or while the database is down. */
   @Get()
-  @Cached({ name: 'product-page', ttl: '1m', tags: ['catalogue'], public: true })
+  @Cached({
+    name: 'product-page',
+    ttl: '1m',
+    tags: ['catalogue'],
+    public: true,
+    staleWhileRevalidate: '30s',
+    staleIfError: '10m',
+    origin: { rate: 200, timeout: '10s' },
+  })
   async list(@Query() query: PageQuery): Promise<ProductPage> {
     const [items, total] = await Promise.all([this.products.page(query), this.products.count()]);
     return { items, page: query.page, total };
