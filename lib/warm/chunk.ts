@@ -80,19 +80,19 @@ export class Chunk {
     }
   }
 
-  /** Entries with no guards of their own all have the cache's stamp. */
+  /** Entries with the same guards have the same stamp, so that is read once. */
   private async readStamps(watch: Watch): Promise<void> {
     const { stamps } = this.engine;
-    const reads = new Map<readonly string[], string | Promise<string | undefined>>();
+    const reads = new Map<string, string | Promise<string | undefined>>();
     for (const { call } of this.items) {
-      if (reads.has(call.stamped)) continue;
+      if (reads.has(stampIdOf(call))) continue;
       for (const guard of call.stamped.slice(call.cache.guards.length)) watch.add(guard);
-      reads.set(call.stamped, stamps.current(call.stamped, call.tokenLife, watch));
+      reads.set(stampIdOf(call), stamps.current(call.stamped, call.tokenLife, watch));
     }
     const stampOf = new Map(
-      await Promise.all([...reads].map(async ([guards, read]) => [guards, await read] as const)),
+      await Promise.all([...reads].map(async ([id, read]) => [id, await read] as const)),
     );
-    for (const item of this.items) item.stamp = stampOf.get(item.call.stamped);
+    for (const item of this.items) item.stamp = stampOf.get(stampIdOf(item.call));
   }
 
   /** A row that was imported past the module would otherwise be cached, and still turned away. */
@@ -116,4 +116,9 @@ export class Chunk {
   private isOutdated({ claim, stamp = '' }: Item): boolean {
     return claim.status === 'filled' && !this.engine.records.isFresh(claim.record, stamp);
   }
+}
+
+/** Within one cache, only an entry's tags and its key's own guard make its stamp differ. */
+function stampIdOf({ direct, tags, guard = '' }: Call): string {
+  return direct ? tags : `${tags} ${guard}`;
 }

@@ -48,6 +48,18 @@ onStores(['embedded', 'redis', 'cluster'], (site) => {
     expect(await Promise.all(sample.map((id) => find(id)))).toEqual(sample.map((id) => ({ id })));
   });
 
+  it('can be sized for 10 million keys', async () => {
+    const instance = await site.start();
+    const products = table('large', range(100), { capacity: 10_000_000 });
+    const find = products.finder(instance);
+    await built(instance, 'large', find);
+
+    await products.creator(instance)(500);
+
+    const ids = [...products.rows];
+    expect(await Promise.all(ids.map((id) => find(id)))).toEqual(ids.map((id) => ({ id })));
+  });
+
   it('is built by one instance, which misses no key created during the scan', async () => {
     const [a, b, writer] = [await site.start(), await site.start(), await site.start()];
     const products = table('scan', range(10));

@@ -94,6 +94,14 @@ describe('cache.warm', () => {
     expect(done).toEqual({ stored: 0, skipped: 1 });
   });
 
+  it('reads the stamp of entries with the same tags once', async () => {
+    const { cache, link } = await start();
+    const before = link.count('guards.token');
+    await cache.warm('product', () => range(200).entries(), { tags: ['catalogue'] });
+    expect(link.count('guards.token') - before).toBe(3);
+    expect(await cache.get('product', 199)).toEqual({ value: 199 });
+  });
+
   it('works without an in-process tier', async () => {
     const { cache } = await start({ local: false });
     await cache.warm('product', () => [[1, 'a']]);
