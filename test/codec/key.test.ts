@@ -172,6 +172,13 @@ describe('signature', () => {
   });
 });
 
+it.each([keyId, signature])('tells registered symbols by their name (%#)', (encode) => {
+  const operator = (mark: unknown) => encode({ '@instanceof': mark, ids: [1, 2] }, types);
+  expect(operator(Symbol.for('In'))).toBe(operator(Symbol.for('In')));
+  const marks = [Symbol.for('In'), Symbol.for('Any'), 'In', 'Symbol(In)', '~Symbol(In)'];
+  expect(distinct(marks.map(operator))).toBe(marks.length);
+});
+
 describe.each([keyId, signature])('what cannot be encoded (%#)', (encode) => {
   const circular: Record<string, unknown> = {};
   circular.self = circular;

@@ -36,8 +36,8 @@ export class KeyWriter {
     if (++this.parts > MAX_PARTS)
       throw new Refusal(`is past the limit of ${MAX_PARTS} parts in a key`);
     if (typeof value === 'object' && value !== null) return this.object(value);
-    if (typeof value === 'function' || typeof value === 'symbol')
-      throw new Refusal(`is a ${typeof value}`);
+    if (typeof value === 'function') throw new Refusal('is a function');
+    if (typeof value === 'symbol') return this.symbol(value);
     if (typeof value === 'string') this.spend(value.length);
     return this.notation.scalar(value as Scalar);
   }
@@ -47,6 +47,13 @@ export class KeyWriter {
     if (this.characters > MAX_CHARACTERS) {
       throw new Refusal(`is past the limit of ${MAX_CHARACTERS} characters in a key`);
     }
+  }
+
+  /** One from `Symbol.for` is the same in every process. TypeORM's operators each carry one. */
+  private symbol(value: symbol): string {
+    const name = Symbol.keyFor(value);
+    if (name === undefined) throw new Refusal('is a symbol');
+    return `~Symbol(${this.write(name)})`;
   }
 
   private object(value: object): string {
