@@ -53,8 +53,9 @@ const PUSH = script({
   end
   if queued >= tonumber(maxJobs) then return false end
   redis.call('HSET', jobs, id, payload)
+  served(jobs)
   if redis.call('RPUSH', waiting, id) == 1 then
-    served(waiting, jobs)
+    served(waiting)
     redis.call('PUBLISH', channel, topic)
   end
   return true`,
