@@ -26,6 +26,16 @@ const SUBSCRIBER = {
   sentinelRetryStrategy: (): null => null,
 };
 
+/** No instance has this id. */
+const NOBODY = '@nobody';
+const ignore = (): void => undefined;
+const DEAF: BusListener = {
+  invalidated: ignore,
+  acknowledged: ignore,
+  woken: ignore,
+  lost: ignore,
+};
+
 interface Listening extends Subscription {
   session: Session;
   listener: BusListener;
@@ -145,6 +155,12 @@ export class RedisBus implements Bus {
   /** Tells every instance that what it may be waiting for has happened. */
   async wake(topic: string): Promise<void> {
     await this.run.tell(this.roster, [this.names.wakeups, topic]);
+  }
+
+  /** Subscribes, runs a script and publishes, without any instance hearing of it. */
+  async rehearse(): Promise<void> {
+    (await this.listen(NOBODY, DEAF)).close();
+    await this.run.tell(this.roster, [this.names.acknowledgements(NOBODY), '']);
   }
 
   close(): void {

@@ -9,7 +9,7 @@ import { RedisJobs } from './redis-jobs.js';
 import { RedisLocks } from './redis-locks.js';
 import { RedisCheckpoints, RedisCounters, RedisRates } from './redis-tallies.js';
 import { RedisTelemetry } from './redis-telemetry.js';
-import { Server, type ServerObserver, type Timeouts } from './server.js';
+import { Server, type ServerObserver, throwIfMisconfigured, type Timeouts } from './server.js';
 
 /** Where the Redis store keeps things. The clients are only copied, never used or closed. */
 export interface RedisStoreOptions {
@@ -74,6 +74,8 @@ export class RedisStore implements Store {
   async open(): Promise<void> {
     try {
       await Promise.all(this.servers.map((server) => server.open()));
+      // An ACL without channels, which is Redis 7's default, would otherwise fail every write.
+      if (this.available) await this.bus.rehearse().catch(throwIfMisconfigured);
     } catch (error) {
       await this.close();
       throw error;

@@ -20,7 +20,7 @@ export interface ServerObserver {
 
 /** Errors that no amount of waiting cures. */
 const MISCONFIGURED =
-  /(^|Last error: )(WRONGPASS|NOAUTH|NOPERM|ERR (DB index|SELECT|invalid password|This instance has cluster support disabled))/;
+  /(^|Last error: )(WRONGPASS|NOAUTH|NOPERM|ERR (DB index|SELECT|invalid password|ACL failure|The user executing the script|This instance has cluster support disabled))/;
 /** Replies that are about the node, not about the command. */
 const NODE_TROUBLE = /^(READONLY|LOADING|MASTERDOWN|CLUSTERDOWN|BUSY )/;
 
@@ -79,8 +79,7 @@ export class Server {
     const giveUpAt = performance.now() + this.timeouts.writeMs;
     for (;;) {
       const errors = [this.connectionError, ...this.topology.links().map((link) => link.lastError)];
-      const fault = errors.find((error) => error && MISCONFIGURED.test(error.message));
-      if (fault) throw new Error(`Redis refuses the cache's connection: ${fault.message}`);
+      errors.forEach(throwIfMisconfigured);
       if (this.available || this.client.status === 'reconnecting') return;
       if (performance.now() >= giveUpAt) return;
       await delay(2);
@@ -142,6 +141,14 @@ export class Server {
     const cause = withoutCommand(error);
     this.observer.failed(cause);
     return new CacheUnavailableError(cause);
+  }
+}
+
+/** Lets an outage pass, and throws for an error that no amount of waiting cures. */
+export function throwIfMisconfigured(error: unknown): void {
+  const cause = error instanceof CacheUnavailableError ? error.cause : error;
+  if (cause instanceof Error && MISCONFIGURED.test(cause.message)) {
+    throw new Error(`Redis refuses the cache's connection: ${cause.message}`);
   }
 }
 
