@@ -1,0 +1,6 @@
+import * as checks from './checks.js';
+
+for (const [name, check] of Object.entries(checks)) {
+  await check();
+  console.log(`passed: ${name}`);
+}
