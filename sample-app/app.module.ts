@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { Module, ValidationPipe, type DynamicModule } from '@nestjs/common';
 import { APP_PIPE } from '@nestjs/core';
 import { CachingModule } from 'nestjs-breakwater';
-import type { ShopConfig } from './config.js';
+import { CacheDashboardModule, LoopbackGuard } from 'nestjs-breakwater/dashboard';
+import type { Backends } from './config.js';
+import { captureChanges } from './database/change-capture.js';
 import { DatabaseModule } from './database/database.module.js';
 import { HomeModule } from './home/home.module.js';
 import { PermissionsModule } from './permissions/permissions.module.js';
@@ -25,10 +27,7 @@ import { ViewsModule } from './views/views.module.js';
   ],
 })
 export class AppModule {
-  static register({
-    redis,
-    databaseUrl,
-  }: Pick<ShopConfig, 'redis' | 'databaseUrl'>): DynamicModule {
+  static register({ redis, databaseUrl, changeCapture }: Backends): DynamicModule {
     // A prefix stands for one database, and each process's PGlite is a new one.
     const prefix = databaseUrl ? 'shop' : `shop-${randomBytes(4).toString('hex')}`;
     return {
@@ -36,6 +35,8 @@ export class AppModule {
       imports: [
         DatabaseModule.forRoot(databaseUrl),
         CachingModule.forRoot(redis ? { redis, prefix } : {}),
+        CacheDashboardModule.forRoot({ guard: LoopbackGuard }),
+        ...(changeCapture && databaseUrl ? [captureChanges(databaseUrl)] : []),
       ],
     };
   }

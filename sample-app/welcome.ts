@@ -1,7 +1,7 @@
 import type { ShopConfig } from './config.js';
 
 /** What start-up prints. It names the servers by kind, since their URLs can hold passwords. */
-export function welcome(url: string, { redis, databaseUrl }: ShopConfig): string {
+export function welcome(url: string, { redis, databaseUrl, changeCapture }: ShopConfig): string {
   const json = (body: object): string =>
     `-H 'Content-Type: application/json' -d '${JSON.stringify(body)}'`;
   const as = (user: string): string => `-H 'Authorization: Bearer ${user}'`;
@@ -9,6 +9,11 @@ export function welcome(url: string, { redis, databaseUrl }: ShopConfig): string
 The shop is listening on ${url}
   cache:    ${redis ? 'Redis' : 'the embedded store (set REDIS_URL for Redis)'}
   database: ${databaseUrl ? 'PostgreSQL' : 'PGlite, for this process only (set DATABASE_URL to share PostgreSQL between instances)'}
+  changes:  ${changeCapture ? "captured from PostgreSQL's log, so plain SQL reaches the cache too" : 'only those made through the shop (set CHANGE_CAPTURE=on to follow PostgreSQL)'}
+
+Open the dashboard on this machine, and send it traffic from another terminal:
+  ${url}/breakwater
+  npm run demo -- ${url}
 
 Read a product twice, and watch the Cache-Status header turn to a hit:
   curl -i ${url}/products/1

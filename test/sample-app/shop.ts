@@ -1,12 +1,12 @@
 import { NestFactory } from '@nestjs/core';
 import { AppModule } from '../../sample-app/app.module.js';
-import type { ShopConfig } from '../../sample-app/config.js';
+import type { Backends } from '../../sample-app/config.js';
 import { Database } from '../../sample-app/database/database.js';
 
 export type Shop = Awaited<ReturnType<typeof startShop>>;
 
 /** Starts one instance of the sample app, and gives an HTTP client for it. */
-export async function startShop(config: Pick<ShopConfig, 'redis' | 'databaseUrl'>) {
+export async function startShop(config: Backends) {
   const app = await NestFactory.create(AppModule.register(config), {
     logger: ['error'],
     abortOnError: false,
@@ -34,6 +34,7 @@ export async function startShop(config: Pick<ShopConfig, 'redis' | 'databaseUrl'
     };
 
   return {
+    url,
     get: send('GET'),
     post: send('POST'),
     put: send('PUT'),
