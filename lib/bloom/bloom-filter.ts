@@ -89,7 +89,7 @@ export class BloomFilter implements KeyFilter {
     try {
       const leftMs = (await this.inspect()).leftMs;
       if (leftMs > 0) return Math.min(leftMs, CHECK_MS.latest);
-      const terms = { waitMs: 0, leaseMs: BUILD_LEASE_MS };
+      const terms = { waitMs: 0, leaseMs: BUILD_LEASE_MS, election: true };
       await this.locker.run(`@bloom:${id}`, terms, ({ signal }) => this.build(signal));
       return Math.min(Math.max((await this.inspect()).leftMs, CHECK_MS.soonest), CHECK_MS.latest);
     } catch (error) {

@@ -18,6 +18,8 @@ export interface LockTerms {
   leaseMs: number;
   /** Ends the wait early. */
   signal?: AbortSignal;
+  /** It only picks the instance that does a chore. Losing is normal, so it is not reported. */
+  election?: boolean;
 }
 
 /** A lock, and how to pass it on. */
@@ -54,12 +56,8 @@ export class LockTaker {
       if (first) lease = await this.acquire(resource, queue, terms, startedAt + terms.waitMs);
     } finally {
       if (first && !lease) leave();
-      monitor.emit({
-        type: 'lock',
-        resource,
-        waitedMs: clock.now() - startedAt,
-        acquired: !!lease,
-      });
+      const waitedMs = clock.now() - startedAt;
+      if (!terms.election) monitor.emit({ type: 'lock', resource, waitedMs, acquired: !!lease });
     }
     if (lease) return { lease, release: () => lease.release().then(leave) };
     terms.signal?.throwIfAborted();

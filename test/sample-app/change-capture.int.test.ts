@@ -29,4 +29,8 @@ it('shows plain SQL on every instance under CHANGE_CAPTURE', { timeout: 120_000 
   await expect.poll(() => look('/me')).toMatchObject([hit, hit]);
   await postgres.admin.query("DELETE FROM sample_shop.grants WHERE user_name = 'bob'");
   await shows('/me', { permissions: [] });
+
+  // Electing who reads the log, or builds the Bloom filter, is no lock wait of the app's.
+  const idle = { locks: { acquired: 0, failed: 0 } };
+  await shows('/breakwater/stats', { instances: [idle, idle] });
 });

@@ -87,7 +87,8 @@ export class ChangeReader {
     while (true) {
       try {
         await this.check();
-        const taken = await locks.take(this.name, { waitMs: LOCK_WAIT_MS, leaseMs, signal });
+        const terms = { waitMs: LOCK_WAIT_MS, leaseMs, signal, election: true };
+        const taken = await locks.take(this.name, terms);
         await this.read(taken.lease.context).finally(() => taken.release());
       } catch (error) {
         if (error instanceof LockTimeoutError) this.behindSince = undefined;
