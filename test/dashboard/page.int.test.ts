@@ -40,7 +40,7 @@ it('charts and lists the whole fleet as it works, with nothing from elsewhere', 
     for (let i = 0; i < 100; i++) await each.getOrLoad('product', 7, async () => 'secret');
   }
   await text('#caches').toMatch(/product\s+200\s+99\.5%/);
-  await text('#hot-keys').toMatch(/7\s+product/);
+  await text('#hot-keys').toMatch(/product\s+7\s/);
   await text('#instances').toMatch(/healthy[^]*healthy/);
   await text('#queue').toMatch(/Reload jobs\s+0/);
   for (const chart of ['#hit-ratio', '#latency', '#origin']) {

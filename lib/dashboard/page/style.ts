@@ -58,12 +58,14 @@ table { width: 100%; border-collapse: collapse; white-space: nowrap; }
 th, td { padding: 6px 0 6px 14px; text-align: right; }
 th { color: var(--quiet); font-size: 12px; font-weight: 500; }
 td { border-top: 1px solid var(--line); }
-th:first-child, td:first-child { padding-left: 0; text-align: left; }
+th:first-child, td:first-child, #hot-keys tr > :nth-child(2) { text-align: left; }
+tr > :first-child { padding-left: 0; }
+#queue td:nth-child(2) { color: var(--quiet); font-size: 12px; white-space: normal; }
 td.zero { color: var(--quiet); }
 td.empty { padding: 24px 0; border: 0; color: var(--quiet); text-align: center; }
 td button {
-  max-width: 22ch; padding: 0; overflow: hidden; border: 0; background: none; color: var(--first);
-  text-overflow: ellipsis; vertical-align: bottom; cursor: pointer;
+  min-width: 3ch; max-width: 18ch; padding: 0; overflow: hidden; border: 0; background: none; color: var(--first);
+  text-align: left; text-overflow: ellipsis; vertical-align: middle; cursor: pointer;
 }
 .meter { display: inline-flex; align-items: center; gap: 8px; }
 .meter i {

@@ -1,6 +1,9 @@
+import { NO_KEY } from '../../observe/key-text.js';
+
 /** The browser's code for the tables. */
 export const TABLES = `
 const HOT_KEYS_SHOWN = 6;
+const NO_KEY = ${JSON.stringify(NO_KEY)};
 
 function drawTable(id, rows, whenEmpty, columns) {
   const table = $(id + ' table');
@@ -23,6 +26,11 @@ function meter(share, text) {
 }
 
 const flagged = (tone, n) => (n > 0 ? badge(tone, count(n)) : 0);
+
+function keyButton({ name, key }) {
+  const properties = { title: 'Explain ' + name + ' ' + key, onclick: () => inspect(name, key) };
+  return element('button', properties, key === NO_KEY ? '(no key)' : key);
+}
 
 function stateOf({ silent, breaker, pendingInvalidations }) {
   if (silent) return badge('bad', 'silent');
@@ -55,10 +63,9 @@ function drawTables(fleet) {
     .sort((a, b) => b.reads - a.reads)
     .slice(0, HOT_KEYS_SHOWN);
   drawTable('#hot-keys', hot, 'No key is read often.', {
-    Key: ({ name, key }) =>
-      element('button', { title: 'Explain ' + name + ' ' + key, onclick: () => inspect(name, key) }, key),
     Cache: (h) => h.name,
-    Reads: (h) => meter(h.reads / hot[0].reads, count(h.reads)),
+    Key: keyButton,
+    Reads: (h) => h.reads,
   });
 
   const { total, instances } = fleet;
