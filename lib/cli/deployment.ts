@@ -19,7 +19,11 @@ import { UsageError } from './command.js';
 import { RedisNode, TIMEOUT_MS } from './redis-node.js';
 
 /** The module's settings for a command. In bypass mode it is no member, so no writer waits for it. */
-export function settingsOf(redis: string | undefined, prefix: string | undefined): ModuleSettings {
+export function settingsOf(
+  redis: string | undefined,
+  prefix: string | undefined,
+  membership: string | undefined,
+): ModuleSettings {
   if (!redis?.trim()) throw new UsageError('Say where Redis is, with --redis or REDIS_URL');
   let connection: unknown = redis;
   try {
@@ -30,11 +34,13 @@ export function settingsOf(redis: string | undefined, prefix: string | undefined
   }
   const timeout = { read: TIMEOUT_MS, write: TIMEOUT_MS };
   try {
-    const given = { redis: connection, prefix: prefix ?? 'none', timeout };
+    const given = { redis: connection, prefix: prefix ?? 'none', timeout, leases: { membership } };
     const settings = moduleSettings({ ...given, mode: 'bypass', local: false });
     return { ...settings, prefix: prefix === undefined ? undefined : settings.prefix };
   } catch (error) {
-    throw new UsageError((error as Error).message.replace(/^CachingModule: `(\w+)`/, '--$1'));
+    throw new UsageError(
+      (error as Error).message.replace(/^CachingModule: `(?:leases\.)?(\w+)`/, '--$1'),
+    );
   }
 }
 

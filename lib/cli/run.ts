@@ -39,7 +39,7 @@ async function execute(args: Arguments, env: Host['env'], terminal: Terminal): P
   const command = commandOf(args);
   const work = prepare(command, args);
   const prefix = flags.prefix ?? (env.BREAKWATER_PREFIX?.trim() || undefined);
-  const settings = settingsOf(flags.redis ?? env.REDIS_URL, prefix);
+  const settings = settingsOf(flags.redis ?? env.REDIS_URL, prefix, flags.membership);
   if (prefix === undefined && !command.worksWithoutPrefix) {
     throw new UsageError("Give the app's prefix, with --prefix or BREAKWATER_PREFIX");
   }

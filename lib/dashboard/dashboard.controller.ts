@@ -55,7 +55,8 @@ export class DashboardController {
     const invalidated = read(order, body);
     const { name, key } = invalidated;
     const targets = targetsOf({ name, keys: key === undefined ? [] : [key] });
-    await this.runtime.engine.writes.invalidate(targets, 0);
+    const { engine, settings } = this.runtime;
+    await engine.writes.invalidate(targets, settings.settle ?? 0);
     this.json(response, { invalidated });
   }
 

@@ -89,6 +89,20 @@ it('invalidates a tag, a cache or everything in the memory of a running app', as
   expect((await cli('explain', 'pro:duct', '1')).stdout).toMatch(/^fresh: .*\n.*tags catalogue\n$/);
 });
 
+it('keeps a key uncached for --settle', async () => {
+  const { products, cli } = await shop();
+  await products.find(1);
+  expect((await cli('invalidate', 'pro:duct', '1', '--settle', '5m')).code).toBe(0);
+  expect([(await products.find(1)).load, (await products.find(1)).load]).toEqual([2, 3]);
+});
+
+it('waits out --membership where Redis knows of no members', async () => {
+  const startedAt = performance.now();
+  const where = ['--redis', redis.server.url, '--prefix', 'flushed'];
+  await breakwater(['invalidate', '--all', '--membership', '2s', ...where]);
+  expect(performance.now() - startedAt).toBeGreaterThan(1900);
+});
+
 it.each([['stats'], ['keys'], ['explain', 'a', '1'], ['invalidate', 'a', '1']])(
   '%s fails for a prefix that is not in use',
   async (...args) => {

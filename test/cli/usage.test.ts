@@ -26,6 +26,11 @@ it.each([
   [['invalidate', 'product'], 'either its keys or --all'],
   [['invalidate', 'product', '7', '--all'], 'either its keys or --all'],
   [['invalidate', '--tag', 'a', '--all'], 'not both'],
+  [['invalidate', '--all', '--settle', 'soon'], '--settle: must be a duration'],
+  [
+    ['invalidate', '--all', '--membership', 'x', '--redis', 'redis://127.0.0.1:0'],
+    '--membership must be',
+  ],
   [['invalidate', '--tag', ''], 'A tag must be a non-empty string'],
 ])('refuses %j in one line', async (args, message) => {
   const { code, stdout, stderr } = await breakwater(args);

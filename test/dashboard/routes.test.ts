@@ -32,9 +32,9 @@ it.each([
 });
 
 describe.each(PLATFORMS)('on %s', (platform) => {
-  async function dashboard() {
+  async function dashboard(caching = {}) {
     const imports = [CacheDashboardModule.forRoot({ guard: LoopbackGuard })];
-    const server = await serve(platform, { imports });
+    const server = await serve(platform, { imports, caching });
     let loads = 0;
     const cache = server.app.get(CacheService);
     const read = (key: number) => cache.getOrLoad('product', key, async () => `secret ${++loads}`);
@@ -132,6 +132,12 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect(await read(1)).toBe('secret 1');
     await post('invalidate', { name: 'product', all: true });
     expect(await read(1)).toBe('secret 2');
+  });
+
+  it("keeps a dropped key uncached for the module's `settle`", async () => {
+    const { post, read } = await dashboard({ settle: '5m' });
+    await post('invalidate', { name: 'product', key: '1' });
+    expect([await read(1), await read(1)]).toEqual(['secret 1', 'secret 2']);
   });
 
   it('never sends a cached value', async () => {

@@ -1,4 +1,4 @@
-import { name as nameField, parse } from '../../nest/options/fields.js';
+import { delay, name as nameField, parse } from '../../nest/options/fields.js';
 import { type Order, targetsOf } from '../../observe/operator.js';
 import { cacheGuard, cacheId } from '../../store/address.js';
 import type { Arguments } from '../arguments.js';
@@ -6,10 +6,11 @@ import { type Command, type Context, unusedPrefix, UsageError } from '../command
 
 /** `breakwater invalidate`: the same fenced write as the app's, so it reaches every memory. */
 export const invalidate: Command = {
-  flags: ['tag', 'all'],
+  flags: ['tag', 'all', 'settle', 'membership'],
   prepare(args) {
     const order = orderOf(args);
     const targets = targetsOf(order);
+    const settleMs = parse(delay, args.flags.settle ?? 0, '--settle');
     return async (context) => {
       const { deployment } = context;
       const engine = await deployment.engine();
@@ -18,7 +19,7 @@ export const invalidate: Command = {
       // The signs of use can be evicted, so the write goes out even without them.
       try {
         await engine.start();
-        await engine.writes.invalidate(targets, 0);
+        await engine.writes.invalidate(targets, settleMs);
       } finally {
         await engine.stop();
       }
