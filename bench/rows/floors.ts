@@ -20,6 +20,12 @@ export const besideFloors: Section = {
       ours: hits({ ...onRedis, shape }, 1),
       others: { 'GET and JSON.parse': hits({ ...onRedis, shape, subject: 'bare-get' }, 1) },
     })),
+    ...(['1kb', '23kb'] as const).map((shape): Row => ({
+      id: `many-callers/${shape}`,
+      title: `Redis hit, 64 callers, ${shape}`,
+      ours: hits({ ...onRedis, shape }, 64),
+      others: { 'MGET and JSON.parse': hits({ ...onRedis, shape, subject: 'bare-mget' }, 64) },
+    })),
     ...(['express', 'fastify'] as const).flatMap((platform) =>
       (['1kb', '23kb'] as const).map((shape): Row => {
         const route = { shape, platform, tier: 'memory' } as const;

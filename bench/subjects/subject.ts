@@ -21,6 +21,7 @@ export interface Setup {
     | 'cache-manager'
     | 'cache-interceptor'
     | 'bare-get'
+    | 'bare-mget'
     | 'bare-route';
   shape: Shape;
   /** Where hits come from. Ours keeps Redis and its protocol on for 'memory' too. */
