@@ -1,3 +1,4 @@
+import { bestEffort } from '../engine/best-effort.js';
 import type { Engine } from '../engine/engine.js';
 import type { Cache } from '../engine/cache.js';
 import type { Batch } from '../engine/read/definition.js';
@@ -25,6 +26,7 @@ export class BatchLoad {
   readonly seat: Seat;
   private undecided = 0;
   private round: Round | undefined;
+  private lastCall: Promise<void> | undefined;
   private background: BatchLoad | undefined;
 
   /** `parent` is the seat of the load that made this call, if one did. */
@@ -65,10 +67,14 @@ export class BatchLoad {
     const { clock, origin } = this.engine;
     const members: Member[] = [];
     let start!: () => void;
-    const items = new Promise<void>((resolve) => (start = resolve)).then(() => {
+    const items = new Promise<void>((resolve) => (start = resolve)).then(async () => {
+      // The rounds share one seat, so they take turns, unless the earlier may be waiting for this.
+      if (this.lastCall) await Promise.race([this.lastCall, this.seat.untilBlocked()]);
       this.round = undefined;
       const keys = members.sort((a, b) => a.position - b.position).map(({ key }) => key);
-      return origin.load(this.cache, this.seat, () => this.loadMany(keys)) as Promise<Items>;
+      const loading = origin.load(this.cache, this.seat, () => this.loadMany(keys));
+      this.lastCall = bestEffort(loading);
+      return loading as Promise<Items>;
     });
     if (this.undecided === 0) clock.after(STRAGGLERS_MS, start);
     return (this.round = { members, start, items });

@@ -1,6 +1,11 @@
 import type { CachingModuleOptions } from '../../lib/index.js';
 import { Fleet, Gate, type Instance } from '../support/engine/index.js';
 
+/** The default leases. */
+export const LEASE_MS = 1000;
+export const FILL_MS = 3000;
+export const FENCE_MS = 10_000;
+
 /** A table whose rows are a version each, which is 1 until it is written. */
 export class Table {
   loads = 0;

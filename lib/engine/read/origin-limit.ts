@@ -46,6 +46,7 @@ export class Seat {
   private users = 0;
   private held = false;
   private nestedReads = 0;
+  private onBlocked: (() => void) | undefined;
   private waiting: { admitted: Promise<void>; admit(): void; timer: Timer } | undefined;
 
   /** `parent` is the seat of the load that made this read, if one did. */
@@ -81,6 +82,7 @@ export class Seat {
 
   /** Notes that its method waits for `read`. */
   async blockOn<T>(read: Promise<T>): Promise<T> {
+    this.onBlocked?.();
     if (this.nestedReads++ === 0 && this.held) {
       this.limit.blocked++;
       this.limit.admitWaiting();
@@ -90,6 +92,12 @@ export class Seat {
     } finally {
       if (--this.nestedReads === 0 && this.held) this.limit.blocked--;
     }
+  }
+
+  /** Resolves when its method waits for a nested read. Only the latest caller is told. */
+  untilBlocked(): Promise<void> {
+    if (this.nestedReads > 0) return Promise.resolve();
+    return new Promise((resolve) => (this.onBlocked = resolve));
   }
 
   /** Whether this load, or one that waits for it, is the load of `entry`. */
