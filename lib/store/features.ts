@@ -26,8 +26,11 @@ export interface ShardState {
  */
 export interface Filters {
   test(cache: string, id: string, stamp: string): Promise<FilterAnswer>;
-  /** Adds a key if the cache has a filter, and keeps it in the journal for `holdMs`. */
-  add(cache: string, id: string, writer: string, holdMs: number): Promise<void>;
+  /**
+   * Adds a key if the cache has a filter, and keeps it in the journal for `holdMs`. True if the
+   * journal still had it from this writer.
+   */
+  add(cache: string, id: string, writer: string, holdMs: number): Promise<boolean>;
   /** The fingerprints' hashes of the keys whose writes are under way, with or without a filter. */
   writing(cache: string, shard: number): Promise<string[]>;
   /** Starts a build, in place of any other. */

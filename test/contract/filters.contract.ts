@@ -30,6 +30,14 @@ export function filtersContract(open: Open) {
     return { store, filters, begin, install, test };
   }
 
+  it('tells a writer whether the journal still had its key', async () => {
+    const { filters } = await setUp();
+    expect(await filters.add('c', A, 'writer', LONG)).toBe(false);
+    expect(await filters.add('c', A, 'another', LONG)).toBe(false);
+    expect(await filters.add('c', A, 'writer', 0)).toBe(true);
+    expect(await filters.add('c', A, 'writer', 0)).toBe(false);
+  });
+
   it('proves nothing when missing, expired or built under other tokens', async () => {
     const { store, filters, begin, install, test } = await setUp();
     await filters.add('c', A, 'writer', 0);

@@ -94,6 +94,27 @@ describe('a write', () => {
   });
 });
 
+describe('rule 8: a warm-up', () => {
+  it.each([0, FENCE_MS / 2])(
+    'does not undo a write of %i ms whose journal was evicted',
+    async (ms) => {
+      const { a, b, table, fleet, clock } = await shop();
+      const [method, source] = [new Gate(), table.holdLoad()];
+      const write = a.cache.write(ROW, () => method.pass().then(() => table.update(1)));
+      await method.reached;
+      fleet.evict(/^journal:/);
+      const warming = b.cache.warm('row', async () => [[1, await table.find(1)] as const]);
+      await source.reached;
+      await clock.advance(ms);
+      await method.open();
+      await write;
+      await source.open();
+      await warming;
+      expect(await a.find(1)).toBe(2);
+    },
+  );
+});
+
 describe('rule 1: a fence', () => {
   it('stands until every member has acknowledged, or an old row would get a new token', async () => {
     const { a, b, table } = await shop();

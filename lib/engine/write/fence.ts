@@ -35,6 +35,8 @@ export class Fence {
   private readonly ids = new Map<Target, string>();
   private heard: Promise<void> | undefined;
   private renewal: Timer | undefined;
+  /** False if a renewal may have found the journal lost, and so hidden that loss from `lower`. */
+  private journalKept = Promise.resolve(true);
 
   constructor(
     private readonly parts: FenceParts,
@@ -89,8 +91,14 @@ export class Fence {
         offer: guard === this.offering?.guard ? offer : undefined,
       }),
     );
-    const [ended] = await Promise.all([Promise.all(ends), ...this.addToFilters(settleMs)]);
-    return { lost: ended.includes('lost'), accepted: ended.includes('accepted') };
+    // A warm-up that began while the journal was lost does not know of this write.
+    const [ended, ...kept] = await Promise.all([
+      Promise.all(ends),
+      this.journalKept,
+      ...this.addToFilters(settleMs),
+    ]);
+    const lost = ended.includes('lost') || kept.includes(false);
+    return { lost, accepted: ended.includes('accepted') };
   }
 
   /** Takes down what stands of a fence that is no longer needed, rather than let it run out. */
@@ -116,11 +124,14 @@ export class Fence {
     for (const [{ guard }, id] of this.ids) {
       void bestEffort(store.guards.renew(guard, id, settings.fenceMs));
     }
-    void bestEffort(Promise.all(this.addToFilters(settings.fenceMs)));
+    this.journalKept = Promise.all([this.journalKept, ...this.addToFilters(settings.fenceMs)]).then(
+      (kept) => !kept.includes(false),
+      () => false,
+    );
   }
 
   /** Any write may create its row, and only the store knows whether the cache has a Bloom filter. */
-  private addToFilters(holdMs: number): Promise<void>[] {
+  private addToFilters(holdMs: number): Promise<boolean>[] {
     const { filters } = this.parts.store;
     return this.targets.map(({ key, guard }) =>
       filters.add(key?.cache ?? SHARED_GUARDS, key?.id ?? guard, this.writer, holdMs),
@@ -129,7 +140,7 @@ export class Fence {
 }
 
 /** Unlike `Promise.all`, it fails only once nothing is still under way. */
-async function allSettledOrThrow(promises: Promise<void>[]): Promise<void> {
+async function allSettledOrThrow(promises: Promise<unknown>[]): Promise<void> {
   for (const outcome of await Promise.allSettled(promises)) {
     if (outcome.status === 'rejected') throw outcome.reason;
   }

@@ -25,17 +25,17 @@ export class MemoryFilters implements Filters {
     return Promise.resolve(hasBits(filter.bitmap, filter.shape, hashes) ? 'maybe' : 'no');
   }
 
-  add(cache: string, id: string, writer: string, holdMs: number): Promise<void> {
+  add(cache: string, id: string, writer: string, holdMs: number): Promise<boolean> {
     const { shard, hashes } = fingerprint(id);
     const name = nameOf(cache, shard);
     const filter = this.shards.get(name);
     if (filter) setBits(filter.bitmap, filter.shape, hashes);
     const journal = this.journal(name, holdMs);
     const building = this.openBuildOf(journal) !== undefined;
-    journal.keys.delete(hashes + writer);
+    const kept = journal.keys.delete(hashes + writer);
     if (building || holdMs > 0) journal.keys.set(hashes + writer, this.keyspace.now() + holdMs);
     if (!building) this.forgetFinished(journal);
-    return Promise.resolve();
+    return Promise.resolve(kept);
   }
 
   writing(cache: string, shard: number): Promise<string[]> {

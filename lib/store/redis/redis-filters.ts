@@ -65,7 +65,7 @@ const ADD = script({
   args: ['hashes', 'writer', 'holdMs'],
   helpers: FILTERS,
   lua: `
-  redis.call('ZREM', journal, hashes .. writer)
+  local kept = redis.call('ZREM', journal, hashes .. writer)
   local header, bits, count = headerOf(filter)
   if header then setBits(filter, bits, count, hashes) end
   local building = redis.call('ZCOUNT', journal, '-inf', -now - 1) > 0
@@ -73,7 +73,8 @@ const ADD = script({
   if building or holdMs ~= '0' then
     redis.call('ZADD', journal, now + holdMs, hashes .. writer)
     keep(journal, holdMs)
-  end`,
+  end
+  return kept`,
 });
 
 const LIST_WRITING = script({
@@ -157,9 +158,9 @@ export class RedisFilters implements Filters {
     return ANSWERS[answer as number] ?? 'unknown';
   }
 
-  async add(cache: string, id: string, writer: string, holdMs: number): Promise<void> {
+  async add(cache: string, id: string, writer: string, holdMs: number): Promise<boolean> {
     const { shard, hashes } = fingerprint(id);
-    await this.run.add(this.keys(cache, shard), [hashes, writer, holdMs]);
+    return (await this.run.add(this.keys(cache, shard), [hashes, writer, holdMs])) === 1;
   }
 
   async writing(cache: string, shard: number): Promise<string[]> {

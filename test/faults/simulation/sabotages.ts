@@ -129,6 +129,8 @@ export const SABOTAGES: Record<string, Sabotage> = {
       const guards: any = store.guards;
       guards.renew = async (guard: string, fence: string, fenceMs: number) =>
         guards.stand(guard, guards.liveWriters(guard), fence, fenceMs);
+      // Its entry in the journal is lost with it, and would give the loss away.
+      replace(store.filters, 'add', (add, ...args) => add(...args).then(() => true));
     },
   },
 
@@ -139,7 +141,7 @@ export const SABOTAGES: Record<string, Sabotage> = {
 
   'Bloom filters: a write does not add its key': {
     app(_app, { store, scenario }) {
-      if (scenario.bloom && !scenario.warms) store.filters.add = async () => undefined;
+      if (scenario.bloom && !scenario.warms) store.filters.add = async () => true;
     },
   },
 
