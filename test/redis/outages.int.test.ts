@@ -1,4 +1,4 @@
-import { CacheUnavailableError } from 'nestjs-breakwater';
+import { CacheUnavailableError, type CachingModuleOptions } from 'nestjs-breakwater';
 import { describe, expect, it } from 'vitest';
 import { Gate } from '../support/engine/gate.js';
 import { type RedisServer, startProxy, startRedis, subscribers } from '../support/servers/index.js';
@@ -100,6 +100,49 @@ it.each(['cut', 'silent'])('stops answering from memory when the subscriber is %
 
   proxy.heal();
   expect(await reader.hold(1)).toBe(1);
+});
+
+describe('a fill lease that an outage orphans', () => {
+  const leaseOf = (shop: Shop) => `${shop.prefix}:l:{row:1}:n`;
+
+  /** The lease would outlast the test, so a reader that waited it out would hang. */
+  async function setUp(timeout: CachingModuleOptions['timeout']) {
+    muteLogs();
+    const redis = await forTest(startRedis());
+    const proxy = await forTest(startProxy(redis.port));
+    const shop = new Shop({ redis: proxy.url, timeout, leases: { fill: '1h' } });
+    const app = await shop.join();
+    return { redis, proxy, shop, app };
+  }
+
+  it.each([
+    ['is lost with the connection', PATIENT.timeout],
+    ['comes too late', { read: 1000 }],
+  ])('is given back when the reply that grants it %s', async (how, timeout) => {
+    const { redis, proxy, shop, app } = await setUp(timeout);
+    const claiming = (sent: string) => sent.includes(leaseOf(shop));
+    proxy.silence({ match: claiming, direction: 'replies' });
+    const reading = app.read(1);
+    await expect.poll(() => redis.admin.exists(leaseOf(shop))).toBe(1);
+    if (how === 'comes too late') await reading;
+    else proxy.cut(claiming);
+    proxy.heal();
+
+    await expect.poll(() => redis.admin.exists(leaseOf(shop))).toBe(0);
+    expect([await reading, await app.hold(1)]).toEqual([0, 0]);
+  });
+
+  it('is given back when its value could not be stored', async () => {
+    const { redis, proxy, shop, app } = await setUp({ read: 1000 });
+    shop.whileLoading = async () => {
+      proxy.refuse();
+      proxy.cut();
+    };
+    await app.read(1);
+    expect(await redis.admin.exists(leaseOf(shop))).toBe(1);
+    proxy.heal();
+    await expect.poll(() => redis.admin.exists(leaseOf(shop))).toBe(0);
+  });
 });
 
 it('recovers from SCRIPT FLUSH without failing a call', async () => {

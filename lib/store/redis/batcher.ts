@@ -8,6 +8,13 @@ interface Batch<Item, Reply> {
   resolvers: ((reply: Reply | Promise<never>) => void)[];
 }
 
+/** One try at a batch's command. */
+export interface Attempt<Reply> {
+  replies: Promise<Reply[]>;
+  /** Is called if the replies reach no caller, although Redis may have run the command. */
+  undo?: (() => void) | undefined;
+}
+
 /** Sends the open batches of one server together, with one system call for each connection. */
 class Outbox {
   private static readonly all = new WeakMap<Server, Outbox>();
@@ -56,7 +63,7 @@ export class Batcher<Item, Reply> {
     private readonly server: Server,
     private readonly size: number,
     private readonly timeoutMs: number,
-    private readonly command: (items: Item[], session: Session) => Promise<Reply[]>,
+    private readonly command: (items: Item[], session: Session) => Attempt<Reply>,
   ) {
     this.outbox = Outbox.of(server);
   }
@@ -82,9 +89,12 @@ export class Batcher<Item, Reply> {
     const { outbox } = this;
     this.open.delete(slot);
     outbox.inFlight++;
+    let attempt: Attempt<Reply> | undefined;
     const sending = this.server.send(slot, this.timeoutMs, (session) => {
       outbox.writing(session);
-      return this.command(items, session);
+      attempt?.undo?.();
+      attempt = this.command(items, session);
+      return attempt.replies;
     });
     sending.then(
       (replies) => {
@@ -93,6 +103,7 @@ export class Batcher<Item, Reply> {
       },
       () => {
         outbox.inFlight--;
+        attempt?.undo?.();
         for (const resolve of resolvers) resolve(sending as Promise<never>);
       },
     );

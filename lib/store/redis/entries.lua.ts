@@ -60,7 +60,7 @@ export const RENEW_LEASE = script({
   if holds(lease, id) then redis.call('PEXPIRE', lease, leaseMs) end`,
 });
 
-/** With an empty record it only ends the lease. */
+/** With an empty record it only ends the lease, and the start of the id is enough. */
 export const FILL = script({
   name: 'fill',
   serves: 'read',

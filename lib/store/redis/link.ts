@@ -95,7 +95,7 @@ export class Link {
     void this.probe();
   }
 
-  /** Resolves when the circuit closes, or after `ms`. */
+  /** Resolves when the circuit or the link closes, or after `ms`. */
   recovery(ms: number): Promise<void> {
     return new Promise((resolve) => {
       const end = (): void => {
@@ -113,6 +113,7 @@ export class Link {
     this.session = undefined;
     this.failingSince = -Infinity;
     clearTimeout(this.timer);
+    for (const waiter of this.waiters) waiter();
   }
 
   private async probe(): Promise<void> {

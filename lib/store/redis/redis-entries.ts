@@ -17,13 +17,20 @@ export class RedisEntries implements Entries {
     private readonly server: Server,
     private readonly names: Names,
   ) {
-    this.reads = new Batcher(server, KEYS_PER_MGET, server.timeouts.readMs, (keys, { lineage }) =>
-      server.client
-        .mgetBuffer(keys)
-        .then((values) => values.map((value) => (value ? recordOf(value, lineage) : undefined))),
+    this.reads = new Batcher(
+      server,
+      KEYS_PER_MGET,
+      server.timeouts.readMs,
+      (keys, { lineage }) => ({
+        replies: server.client
+          .mgetBuffer(keys)
+          .then((values) => values.map((value) => (value ? recordOf(value, lineage) : undefined))),
+      }),
     );
     this.run = {
-      claim: runnerOf(server, CLAIM, claimOf),
+      claim: runnerOf(server, CLAIM, claimOf, (key, minted) =>
+        this.giveBack(key.slice(names.of.value.length), minted),
+      ),
       renew: runnerOf(server, RENEW_LEASE),
       fill: runnerOf(server, FILL, (reply) => reply === 1),
       prolong: runnerOf(server, PROLONG),
@@ -48,11 +55,10 @@ export class RedisEntries implements Entries {
   }
 
   fill(entry: string, id: string, record: Buffer | '', lifeMs: number): Promise<boolean> {
-    const { of, wakeups } = this.names;
-    return this.run.fill(
-      [of.value + entry, of.lease + entry],
-      [id, record, lifeMs, wakeups, entry],
-    );
+    return this.endLease(entry, id, record, lifeMs).catch((error: unknown) => {
+      this.giveBack(entry, id);
+      throw error;
+    });
   }
 
   async release(entry: string, lease: string): Promise<void> {
@@ -65,6 +71,28 @@ export class RedisEntries implements Entries {
 
   async isLeased(entry: string): Promise<boolean> {
     return (await this.run.isLeased([this.names.of.lease + entry], [])) === 1;
+  }
+
+  private endLease(
+    entry: string,
+    id: string,
+    record: Buffer | '',
+    lifeMs: number,
+  ): Promise<boolean> {
+    const { of, wakeups } = this.names;
+    return this.run.fill(
+      [of.value + entry, of.lease + entry],
+      [id, record, lifeMs, wakeups, entry],
+    );
+  }
+
+  /** Readers everywhere would wait out a lease that an outage has left without a loader. */
+  private giveBack(entry: string, idStart: string): void {
+    const { server, names } = this;
+    server
+      .recovery(server.topology.slotOf(names.of.value + entry))
+      .then(() => this.endLease(entry, idStart, '', 0))
+      .catch(() => undefined);
   }
 }
 

@@ -81,16 +81,16 @@ end
 return replies`;
 }
 
-let nonce = '';
+let stem = '';
 let noncesLeft = 0;
 
 /** Eight characters that no other command has: random, but for a counter in the last one. */
 function nextNonce(): string {
   if (noncesLeft === 0) {
-    nonce = randomBytes(6).toString('base64url').slice(1);
+    stem = randomBytes(6).toString('base64url').slice(1);
     noncesLeft = 36;
   }
-  return nonce + (--noncesLeft).toString(36);
+  return stem + (--noncesLeft).toString(36);
 }
 
 interface Item {
@@ -102,7 +102,7 @@ interface Item {
  * ioredis's work grows with the number of arguments, so the items' travel as one JSON list of
  * strings. Binary ones follow it, and the list holds their positions in ARGV.
  */
-function valuesOf(items: readonly Item[], lineage: string): Argument[] {
+function valuesOf(items: readonly Item[], lineage: string, nonce: string): Argument[] {
   const values: Argument[] = [0];
   const list: (string | number)[] = [];
   const binaries: Buffer[] = [];
@@ -112,11 +112,14 @@ function valuesOf(items: readonly Item[], lineage: string): Argument[] {
       list.push(typeof arg === 'object' ? 3 + binaries.push(arg) : String(arg));
   }
   values[0] = values.length - 1;
-  values.push(lineage, nextNonce(), JSON.stringify(list), ...binaries);
+  values.push(lineage, nonce, JSON.stringify(list), ...binaries);
   return values;
 }
 
-/** Makes a script callable on a server. Strings in its reply arrive as Buffers. */
+/**
+ * Makes a script callable on a server. Strings in its reply arrive as Buffers. `undo` hears of each
+ * item whose reply was lost, and of how anything that was minted for it starts.
+ */
 export function runnerOf<
   Keys extends readonly string[],
   Args extends readonly string[],
@@ -125,6 +128,7 @@ export function runnerOf<
   server: Server,
   definition: Script<Keys, Args>,
   parse: (reply: unknown) => Reply = (reply) => reply as Reply,
+  undo?: (key: string, minted: string) => void,
 ): Runner<Keys, Args, Reply> {
   const { client, topology, timeouts } = server;
   const name = `breakwater_${definition.name}`;
@@ -132,8 +136,14 @@ export function runnerOf<
   const command = Reflect.get(client, `${name}Buffer`) as (args: Argument[]) => Promise<unknown[]>;
   const timeoutMs = definition.serves === 'read' ? timeouts.readMs : timeouts.writeMs;
 
-  const batcher = new Batcher<Item, Reply>(server, BATCH_SIZE, timeoutMs, (items, { lineage }) =>
-    command.call(client, valuesOf(items, lineage)).then((replies) => replies.map(parse)),
-  );
+  const batcher = new Batcher<Item, Reply>(server, BATCH_SIZE, timeoutMs, (items, { lineage }) => {
+    const nonce = nextNonce();
+    return {
+      replies: command
+        .call(client, valuesOf(items, lineage, nonce))
+        .then((replies) => replies.map(parse)),
+      undo: undo && ((): void => items.forEach(({ keys }) => undo(keys[0] ?? '', lineage + nonce))),
+    };
+  });
   return (keys, args) => batcher.add(topology.slotOf(keys[0] ?? ''), { keys, args });
 }

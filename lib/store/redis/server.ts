@@ -36,6 +36,7 @@ export class Server {
   /** Redis's clock less the monotonic one. */
   private offset = Date.now() - performance.now();
   private connectionError: Error | undefined;
+  private closed = false;
 
   constructor(
     template: Client,
@@ -86,7 +87,17 @@ export class Server {
     }
   }
 
+  /** Resolves once the slot's node answers, however long that takes, or at shutdown. */
+  async recovery(slot: number): Promise<void> {
+    while (!this.closed) {
+      const link = this.topology.linkOf(slot);
+      if (link.usable(performance.now())) return;
+      await link.recovery(LEAST_PATIENCE_MS);
+    }
+  }
+
   close(): void {
+    this.closed = true;
     this.topology.close();
     this.client.disconnect();
   }
