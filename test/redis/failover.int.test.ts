@@ -87,6 +87,26 @@ it('is stale on an old primary that still takes writes, but only until it is dem
   expect(await leftBehind.read(1)).toBe(1);
 });
 
+it('leaves no connection open after a Cluster node has cut one that was being checked', async () => {
+  const { redis, cluster } = await forTest(
+    deploy.cluster({ replicas: false, nodeTimeout: 60_000 }),
+  );
+  const shop = new Shop({ redis, local: false, timeout: { write: '1m' } });
+  const { app, read, joined } = await shop.join();
+  const { primary } = await cluster!.shardOf('{row:1}');
+
+  primary.freeze();
+  const cutting = primary.admin.call('CLIENT', 'KILL', 'TYPE', 'normal');
+  // The read times out, which starts a check of the connection.
+  await read(1);
+  primary.thaw();
+  await cutting;
+  await joined();
+
+  await app.close();
+  await expect.poll(() => primary.admin.info('clients')).toMatch(/connected_clients:1\s/);
+});
+
 it('lets instances converge when a first replica changes the replication id', async () => {
   const [redis, replica] = await Promise.all([forTest(startRedis()), forTest(startRedis())]);
   const shop = new Shop({ ...OPTIONS, redis: redis.url });

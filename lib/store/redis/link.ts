@@ -169,7 +169,8 @@ export class Link {
 
   /** ioredis reconnects when a socket closes, but not when it is silent or leads to a replica. */
   private revive(connection: Redis, error: unknown): void {
-    if (this.closed) return;
+    // A cluster forgets a connection that has ended, and would never close it again.
+    if (this.closed || connection !== this.primary.connection()) return;
     if (connection.status === 'wait' || connection.status === 'end') {
       connection.connect().catch((cause: unknown) => this.fail(performance.now(), cause));
     }

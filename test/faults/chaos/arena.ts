@@ -16,6 +16,8 @@ import { now, type Page } from './journal.js';
 
 const FIXTURE = new URL('./instance.fixture.ts', import.meta.url);
 
+const EXIT_MS = 30_000;
+
 type App = Instance<typeof fixture>;
 
 /** App instances under load on a deployment, with every read and write going to one checker. */
@@ -80,7 +82,10 @@ export class Arena {
   async stop() {
     try {
       await this.rest();
-      await this.everywhere((instance) => instance.stop());
+      const overdue = sleep(EXIT_MS, undefined, { ref: false }).then(() => {
+        throw new Error('An instance did not exit after app.close()');
+      });
+      await Promise.race([this.everywhere((instance) => instance.stop()), overdue]);
     } finally {
       await this.everywhere((instance) => instance.kill());
       await Promise.all([this.proxy?.stop(), this.database.stop(), this.deployment.stop()]);

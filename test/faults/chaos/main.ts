@@ -48,7 +48,7 @@ setTimeout(() => quit(`The run took longer than ${values.limit}`), time('limit')
 const all: Figures[] = [];
 const failures: string[] = [];
 function onFigures(figures: Figures) {
-  all.push(figures);
+  if (all.push(figures) === 1) console.log(HEAD);
   failures.push(...figures.failures);
   console.log(rowOf(figures));
 }
@@ -60,7 +60,6 @@ const totals = () =>
     .map((name) => `${count(sum(name))} ${name}`)
     .join(', ');
 
-console.log(HEAD);
 do {
   for (const topology of TOPOLOGIES) {
     const stale = await runFaults(topology, { only, faultMs, afterMs, onFigures });
