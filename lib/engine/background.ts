@@ -1,9 +1,11 @@
 import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
 import { bestEffort } from './best-effort.js';
-import type { ScopeEntry } from './settings.js';
 
 /** Runs work in some async context. */
 export type Context = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** Runs `work` with the ambient tenant or user set to `scope`. */
+export type ScopeEntry = (scope: string, work: () => Promise<unknown>) => Promise<unknown>;
 
 /** Work that no caller waits for. It must not inherit a caller's request or transaction. */
 export class Background {
@@ -12,8 +14,6 @@ export class Background {
   private readonly root: Context = (work) =>
     this.startUp.runInAsyncScope(() => new AsyncResource('BreakwaterTask').runInAsyncScope(work));
   private readonly tasks = new Set<Promise<void>>();
-
-  constructor(private readonly enterScope: ScopeEntry | undefined) {}
 
   /** Starts a task that reports its own failures. The promise never rejects. */
   start(task: () => Promise<unknown>, context: Context = this.root): Promise<void> {
@@ -28,8 +28,8 @@ export class Background {
   }
 
   /** An empty context but for `scope`; `undefined` if the app has not said how to enter one. */
-  contextOf(scope: string | undefined): Context | undefined {
-    const { root, enterScope } = this;
+  contextOf(scope: string | undefined, enterScope: ScopeEntry | undefined): Context | undefined {
+    const { root } = this;
     if (scope === undefined) return root;
     if (!enterScope) return undefined;
     return async <T>(work: () => Promise<T>): Promise<T> => {

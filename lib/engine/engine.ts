@@ -37,7 +37,7 @@ export class Engine {
   readonly watches = new Watches();
   readonly scopes = new Ambient<WriteScope>();
   readonly wakeups: Wakeups;
-  readonly background: Background;
+  readonly background = new Background();
   readonly membership: Membership;
   readonly popularity: Popularity;
   readonly local: LocalTier | undefined;
@@ -61,9 +61,8 @@ export class Engine {
     readonly monitor: Monitor,
     readonly clock: Clock,
   ) {
-    const { watches } = this;
+    const { watches, background } = this;
     const wakeups = (this.wakeups = new Wakeups(clock));
-    const background = (this.background = new Background(settings.enterScope));
     this.membership = new Membership({
       ...{ bus: store.bus, clock, watches, wakeups, settings },
       onAbandoned: (intent) => void background.start(() => this.writes.takeOver(intent)),
@@ -77,7 +76,7 @@ export class Engine {
     this.loader = new Loader(this);
     this.records = new Records(this);
     this.refresher = new Refresher({
-      ...{ background, popularity, monitor },
+      ...{ background, popularity, monitor, origin: this.origin },
       refresh: (call, newerThan) => this.reads.refresh(call, newerThan),
     });
     this.compensation = new Compensation({

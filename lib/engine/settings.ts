@@ -37,9 +37,6 @@ export interface WritePolicy {
   settleMs: number;
 }
 
-/** Runs `work` with the ambient tenant or user set to `scope`. */
-export type ScopeEntry = (scope: string, work: () => Promise<unknown>) => Promise<unknown>;
-
 /** What is the same for all the caches of an instance. */
 export interface EngineSettings {
   /** False if this instance only writes. Writers elsewhere then never wait for it. */
@@ -49,7 +46,6 @@ export interface EngineSettings {
   membershipMs: number;
   fenceMs: number;
   fillLeaseMs: number;
-  enterScope: ScopeEntry | undefined;
   /** The share of hits that are handed to `Engine.onSample`. */
   sampleRate: number;
   /** Whether an error from a load means that the thing does not exist. */

@@ -208,10 +208,13 @@ function definitionOf(base: Definition, given: ReaderSettings, traits: ReaderTra
   if (given.staleWhileRevalidate && !traits.background) {
     throw new TypeError(`\`staleWhileRevalidate\` ${NEEDS_BACKGROUND}`);
   }
+  if (given.refreshAhead === 'background' && !traits.background) {
+    throw new TypeError(`\`refreshAhead: 'background'\` ${NEEDS_BACKGROUND}`);
+  }
   const definition = extend(base, given);
   definition.edition = ownedEdition(definition.edition, traits.owner);
   // An argument that `vary` leaves out may be a transaction, so such a method must opt in itself.
-  definition.refreshAhead &&= traits.background && (given.refreshAhead ?? !given.vary);
+  if (!traits.background || (given.vary && !given.refreshAhead)) definition.refreshAhead &&= true;
   if (!traits.background || (given.vary && !given.staleWhileRevalidate)) {
     definition.policy.staleWhileRevalidateMs = 0;
   }

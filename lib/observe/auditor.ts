@@ -32,7 +32,7 @@ export class Auditor {
     const { cache, definition, entry } = call;
     if (running.size >= MAX_AUDITS || running.has(entry) || this.exempted.has(cache.name)) return;
     // An argument that `vary` leaves out may be a transaction, which will have ended.
-    if (definition.vary && !definition.refreshAhead) return;
+    if (definition.vary && definition.refreshAhead !== 'background') return;
     const { background, refresher, watches } = this.engine;
     const watch = watches.watch(call.guards);
     running.add(entry);

@@ -114,7 +114,7 @@ export class ReloadWorker {
     const { background, monitor } = this.engine;
     const { cache, definition } = this.reader;
     const { key, scope } = decodeReload(cache, payload);
-    const context = background.contextOf(definition.scope ? scope : undefined);
+    const context = background.contextOf(definition.scope && scope, definition.enterScope);
     if (context) return context(() => this.load(key));
     const message = `"${cache.name}" is scoped, so it cannot be reloaded without \`enterScope\``;
     monitor.emit({ type: 'problem', source: 'scope', cache: cache.name, message });

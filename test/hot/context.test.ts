@@ -94,6 +94,46 @@ describe('a background refresh', () => {
     expect(await home()).toBe('a');
   });
 
+  it('stores nothing if the caller moves to another tenant while the method runs', async () => {
+    const context = new AsyncLocalStorage<{ tenant: string }>();
+    const store = { tenant: 'a' };
+    const { clock, instance } = await start({ scope: () => context.getStore()?.tenant });
+    let gate = Promise.resolve();
+    const load = vi.fn(() => gate.then(() => context.getStore()?.tenant));
+    const page = instance.cached('page', load, { ttl: '1s', staleWhileRevalidate: '1m' });
+    await context.run(store, page);
+    await clock.advance(2000);
+    let open!: () => void;
+    gate = new Promise((resolve) => (open = resolve));
+    await context.run(store, page);
+    await clock.advance(1);
+    expect(load).toHaveBeenCalledTimes(2);
+
+    store.tenant = 'b';
+    open();
+    await clock.advance(1);
+
+    expect(await context.run({ tenant: 'a' }, page)).toBe('a');
+  });
+
+  it("does not hand a method's own scope to the module's `enterScope`", async () => {
+    const user = new AsyncLocalStorage<string>();
+    const enterScope = vi.fn((name: string, work: () => Promise<unknown>) =>
+      tenant.run(name, work),
+    );
+    const { clock, instance } = await start({ scope, enterScope });
+    const load = vi.fn(() => `user ${user.getStore()}`);
+    const options = { ...HOT, scope: () => user.getStore() ?? tenant.getStore() };
+    const home = instance.cached('home', load, options, 'HotKey');
+    await user.run('42', home);
+
+    await clock.advance(11_000);
+
+    expect(load).toHaveBeenCalledTimes(2);
+    expect(enterScope).not.toHaveBeenCalled();
+    expect(await user.run('42', home)).toBe('user 42');
+  });
+
   it('never calls the method with a transaction that `vary` left out', async () => {
     const { clock, instance, load } = await start({});
     const home = instance.cached('home', load, { ...HOT, vary: () => undefined }, 'HotKey');

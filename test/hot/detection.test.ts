@@ -1,7 +1,8 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { describe, expect, it, vi } from 'vitest';
 import { MemoryStore } from '../../lib/store/memory/memory-store.js';
 import { Fleet, Instance } from '../support/engine/index.js';
-import { range } from '../support/stores.js';
+import { problems, range } from '../support/stores.js';
 
 /** A seeded stream of the ranks 1 to `keys`, each as likely as 1 / rank. */
 function zipf(keys: number) {
@@ -74,17 +75,72 @@ describe('refreshing ahead', () => {
     return instance.counters('product').misses;
   }
 
-  it.each([{}, { local: false }, { vary: () => 'a', refreshAhead: true }])(
-    'spares the callers of a hot key every expiry (%o)',
-    async (options) => expect(await misses(options, 50)).toBe(1),
+  it.each([{}, { local: false }, { vary: () => 'a' }])(
+    'spares the callers of a hot key every expiry, in the background (%o)',
+    async (options) => expect(await misses({ ...options, refreshAhead: 'background' }, 50)).toBe(1),
   );
 
-  it('leaves alone a cold key, and a method that may not run in the background', async () => {
+  it('leaves alone a cold key, and a method that opts out', async () => {
+    expect(await misses({ refreshAhead: 'background' }, 2000)).toBe(5);
     expect(await misses({}, 2000)).toBe(5);
     expect(await misses({ refreshAhead: false }, 50)).toBe(5);
-    expect(await misses({ vary: () => 'a' }, 50)).toBe(5);
-    expect(await misses({}, 50, false)).toBe(5);
   });
+
+  it('refuses the background for a method that cannot run there', async () => {
+    await expect(misses({ refreshAhead: 'background' }, 50, false)).rejects.toThrow(
+      "`refreshAhead: 'background'` calls the method after its caller has gone",
+    );
+  });
+
+  const tenant = new AsyncLocalStorage<string>();
+
+  /** A hot entry in the last fifth of its life, whose next load waits at a gate. */
+  async function aging(options: object, moduleOptions = {}) {
+    const fleet = new Fleet(moduleOptions);
+    const instance = await fleet.start();
+    const method = vi.fn(async (_id: number) => 'old');
+    const cached = instance.cached('orders', method, { ttl: '10s', jitter: 0, ...options });
+    const find = () => tenant.run('a', () => cached(1));
+    for (let left = 100; left > 0; left--) await find();
+    await fleet.clock.advance(8500);
+    let open!: (error?: Error) => void;
+    const gate = new Promise<Error | undefined>((resolve) => (open = resolve));
+    method.mockImplementation(async () => {
+      const error = await gate;
+      if (error) throw error;
+      return `new for ${tenant.getStore()}`;
+    });
+    const first = find();
+    await fleet.clock.advance(1);
+    expect(method).toHaveBeenCalledTimes(2);
+    return { instance, method, find, first, open };
+  }
+
+  it.each([
+    [{}, {}],
+    [{ local: false }, {}],
+    [{ vary: () => 'a' }, { refreshAhead: 'background' }],
+  ])('has one caller reload in its own context while the rest hit (%o, %o)', async (own, all) => {
+    const { method, find, first, open } = await aging(own, all);
+
+    expect(await Promise.all([find(), find()])).toEqual(['old', 'old']);
+    open();
+
+    expect([await first, await find()]).toEqual(['new for a', 'new for a']);
+    expect(method).toHaveBeenCalledTimes(2);
+  });
+
+  it.each([{}, { local: false }])(
+    'gives that caller the cached value if the reload fails (%o)',
+    async (options) => {
+      const { instance, first, open } = await aging(options);
+
+      open(new Error('The database is down'));
+
+      expect(await first).toBe('old');
+      expect(problems(instance)).toEqual(['A refresh of "orders" failed']);
+    },
+  );
 });
 
 describe('admission to memory', () => {

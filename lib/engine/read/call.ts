@@ -82,9 +82,13 @@ export class Call implements Counted {
     }
   }
 
-  /** The same call for the background, where its batch and its response are long gone. */
+  /**
+   * The same call for the background, where its batch and its response are long gone. Its caller
+   * has moved on, and may change an argument or the scope while the method runs.
+   */
   again(): Call {
-    const invocation = { ...this.invocation, batch: undefined, isPrivate: undefined };
+    const isPrivate = (): boolean => !this.isUnchanged();
+    const invocation = { ...this.invocation, batch: undefined, isPrivate };
     return new Call(this.cache, this.definition, invocation, this.address);
   }
 

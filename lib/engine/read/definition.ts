@@ -1,6 +1,7 @@
 import { listSignature } from '../../codec/key.js';
 import type { ResultKind } from '../../codec/record.js';
 import type { TypeRegistry } from '../../codec/value.js';
+import type { ScopeEntry } from '../background.js';
 import type { Cache } from '../cache.js';
 import type { LocalEntry } from '../local/local-entry.js';
 import type { Policy } from '../settings.js';
@@ -41,8 +42,9 @@ export interface Definition {
   /** Joins every variant: the schema version, and which of a class's providers this is. */
   edition?: unknown;
   scope?: () => unknown;
-  /** The method may be called after its caller has gone, to renew a hot entry before it expires. */
-  refreshAhead: boolean;
+  enterScope?: ScopeEntry;
+  /** Whether a hot entry is renewed before it expires: by one of its callers, or in the background. */
+  refreshAhead: boolean | 'background';
   /** Another definition fills the same entries, and may not give them this one's tags. */
   checksTags?: boolean;
   /** Is told of each read that is not turned away. */

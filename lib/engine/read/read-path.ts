@@ -2,6 +2,7 @@ import { backOff, type Clock } from '../../clock.js';
 import { CacheUnavailableError, LoadTimeoutError } from '../../errors.js';
 import type { Claim } from '../../store/entries.js';
 import type { Store } from '../../store/store.js';
+import { AGING_SHARE } from '../local/local-entry.js';
 import type { Membership } from '../membership.js';
 import type { EngineSettings } from '../settings.js';
 import type { Wakeups } from '../wakeups.js';
@@ -100,7 +101,8 @@ export class ReadPath {
         return new Answer('rejected', undefined, undefined, false);
       }
       const found = await (isCold(call) ? records.presumeMissing(flight) : records.find(flight));
-      return this.serve(flight, found) ?? (await this.miss(flight, found));
+      const hit = this.serve(flight, found);
+      return hit instanceof Answer ? hit : await (hit ?? this.miss(flight, found));
     } catch (error) {
       if (error instanceof CacheUnavailableError) {
         return await this.sharing.unguarded(flight, 'unavailable');
@@ -113,7 +115,7 @@ export class ReadPath {
   }
 
   /** The answer that a record gives, if it is valid and not too old. */
-  private serve(flight: Flight, { record }: Found): Answer | undefined {
+  private serve(flight: Flight, { record }: Found): Answer | Promise<Answer> | undefined {
     const { store, records, refresher, compensation } = this.parts;
     const { call, newerThan } = flight;
     if (!record || compensation.covers(call)) return undefined;
@@ -122,8 +124,9 @@ export class ReadPath {
     const now = store.now();
     const overdueMs = now - record.freshUntil;
     if (overdueMs < 0 || (call.pinned && record.kind === 'value')) {
-      if (newerThan === undefined) refresher.aheadIfAging(call, record, now);
-      return records.open(flight, record, 'store', now);
+      const hit = records.open(flight, record, 'store', now);
+      const isAging = now - record.storedAt >= AGING_SHARE * (record.freshUntil - record.storedAt);
+      return hit && isAging && newerThan === undefined ? this.renew(flight, hit) : hit;
     }
     if (newerThan !== undefined || record.kind !== 'value') return undefined;
     if (overdueMs < call.policy.staleWhileRevalidateMs) {
@@ -132,6 +135,12 @@ export class ReadPath {
     }
     if (overdueMs < call.policy.staleIfErrorMs) flight.fallback = record;
     return undefined;
+  }
+
+  private renew(flight: Flight, hit: Answer): Answer | Promise<Answer> {
+    // Later callers are to get the record, and not wait for its successor.
+    this.flights.remove(flight);
+    return this.parts.refresher.ahead(flight.call, hit) ?? hit;
   }
 
   /** Loads under a lease, or waits for the instance that has it. */

@@ -85,7 +85,7 @@ export class Reader {
     const address = this.addressOf(invocation);
     if (!address) return undefined;
     const entry = this.recall(invocation, address);
-    if (entry) return this.fromMemory(entry);
+    if (entry) return this.count(this.fromMemory(entry));
     const answer = await this.engine.reads.peek(this.callAt(invocation, address));
     return answer && this.count(answer);
   }
@@ -113,7 +113,11 @@ export class Reader {
     try {
       const address = this.addressOf(invocation);
       if (!address) return bypass(() => Reflect.apply(method, self, args));
-      return this.recall(invocation, address) ?? this.miss(invocation, address);
+      const entry = this.recall(invocation, address);
+      if (!entry) return this.miss(invocation, address);
+      const renewing = entry.aging ? this.renew(entry, invocation, address) : undefined;
+      if (!renewing) this.cache.counters.memoryHits++;
+      return renewing ?? entry;
     } catch (error) {
       return Promise.reject(error instanceof Error ? error : new Error(String(error)));
     }
@@ -127,14 +131,18 @@ export class Reader {
     const entry = this.local?.recall(address.table, address.slot);
     if (entry === undefined || !this.suits(entry, invocation)) return undefined;
     this.definition.onRead?.(invocation, address);
-    this.cache.counters.memoryHits++;
-    if (entry.aging) {
-      entry.aging = false;
-      this.local?.countHits();
-      this.engine.refresher.aheadIfHot(this.callAt(invocation, address), entry.storedAt);
-    }
     if (this.isSampled()) this.engine.onSample?.(this.callAt(invocation, address), entry.snapshot);
     return entry;
+  }
+
+  private renew(
+    entry: LocalEntry,
+    invocation: Invocation,
+    address: Address,
+  ): Promise<Answer> | undefined {
+    entry.aging = false;
+    this.local?.countHits();
+    return this.engine.refresher.ahead(this.callAt(invocation, address), this.fromMemory(entry));
   }
 
   private suits({ snapshot, tags }: LocalEntry, invocation: Invocation): boolean {

@@ -1,18 +1,18 @@
 import { signature } from '../../codec/key.js';
-import type { EntryRecord } from '../../codec/record.js';
 import type { Background, Context } from '../background.js';
-import { AGING_SHARE } from '../local/local-entry.js';
 import type { Popularity } from '../local/popularity.js';
 import type { Monitor } from '../monitor.js';
 import type { Answer } from './answer.js';
 import type { Call } from './call.js';
 import type { Batch } from './definition.js';
+import type { Origin } from './origin.js';
 
 /** What the refresher works with. */
 export interface RefresherParts {
   background: Background;
   popularity: Popularity;
   monitor: Monitor;
+  origin: Origin;
   refresh(call: Call, newerThan: number): Promise<Answer>;
 }
 
@@ -22,24 +22,32 @@ export interface RefreshableBatch extends Batch {
   inBackground(): Batch;
 }
 
-/** Renews entries while no caller waits. */
+/** Renews entries while their old value is still being served. */
 export class Refresher {
   private readonly running = new Set<string>();
 
   constructor(private readonly parts: RefresherParts) {}
 
-  /** Refreshes a hot entry that is near the end of its life. */
-  aheadIfAging(call: Call, { storedAt, freshUntil }: EntryRecord, now: number): void {
-    if (now - storedAt >= AGING_SHARE * (freshUntil - storedAt)) this.aheadIfHot(call, storedAt);
-  }
-
-  aheadIfHot(call: Call, storedAt: number): void {
-    if (call.definition.refreshAhead && this.parts.popularity.isHot(call)) {
+  /**
+   * Renews an entry that is near the end of its life, if it is hot. Gives a promise if this caller
+   * is to do that: only then does a method that reads its async context get the right one.
+   */
+  ahead(call: Call, hit: Answer): Promise<Answer> | undefined {
+    const { popularity, origin } = this.parts;
+    const { definition, cache, entry } = call;
+    const { storedAt } = hit;
+    if (!definition.refreshAhead || storedAt === undefined || !popularity.isHot(call)) return;
+    if (definition.refreshAhead === 'background') {
       this.start(call, storedAt);
+      return;
     }
+    // A hit must not queue for the origin, nor hold up a load that others wait for.
+    const isNested = (call.parent ?? origin.current) !== undefined;
+    if (this.running.has(entry) || isNested || !cache.limit.hasRoom(false)) return;
+    return this.inCaller(call, storedAt, hit);
   }
 
-  /** Starts a refresh, unless one of that entry is running. */
+  /** Starts a refresh in the background, unless one of that entry is running. */
   start(call: Call, newerThan: number): void {
     const { entry } = call;
     if (this.running.has(entry)) return;
@@ -54,7 +62,7 @@ export class Refresher {
   contextOf({ address, definition }: Call): Context {
     const { background } = this.parts;
     return (
-      background.contextOf(address.scope as string | undefined) ??
+      background.contextOf(address.scope as string | undefined, definition.enterScope) ??
       background.contextReadBy(() => definition.scope?.())
     );
   }
@@ -73,6 +81,17 @@ export class Refresher {
       this.report(call, 'refresh', `A background refresh of "${call.cache.name}" failed`, error);
       return 'failed';
     }
+  }
+
+  private async inCaller(call: Call, newerThan: number, hit: Answer): Promise<Answer> {
+    this.running.add(call.entry);
+    const answer = await this.parts.refresh(call, newerThan);
+    this.running.delete(call.entry);
+    if (answer.snapshot || answer.exclusive) return answer;
+    if (answer.result?.failed) {
+      this.report(call, 'refresh', `A refresh of "${call.cache.name}" failed`, answer.result.error);
+    }
+    return hit;
   }
 
   private async repeat(call: Call, newerThan: number): Promise<Answer> {

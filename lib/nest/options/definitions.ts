@@ -1,5 +1,6 @@
 import type { TypeRegistry } from '../../codec/value.js';
 import { toMilliseconds } from '../../duration.js';
+import type { ScopeEntry } from '../../engine/background.js';
 import type { Definition, Invocation } from '../../engine/read/definition.js';
 import type { Callback } from './fields.js';
 import type { ReaderSettings } from './method.schema.js';
@@ -10,6 +11,7 @@ export function defaultDefinition(settings: ModuleSettings, types: TypeRegistry)
   return {
     types,
     scope: settings.scope,
+    enterScope: settings.enterScope as ScopeEntry | undefined,
     edition: settings.schemaVersion,
     refreshAhead: settings.refreshAhead ?? true,
     policy: {
@@ -30,6 +32,8 @@ export function defaultDefinition(settings: ModuleSettings, types: TypeRegistry)
 export function extend(base: Definition, given: ReaderSettings): Definition {
   const { policy } = base;
   const { ttl, scope } = given;
+  // `enterScope` would take a user's id, say, for that of a tenant.
+  const isOtherScope = scope && base.scope && scope !== base.scope;
   return {
     ...base,
     policy: {
@@ -45,6 +49,7 @@ export function extend(base: Definition, given: ReaderSettings): Definition {
     },
     edition: given.schemaVersion ?? base.edition,
     scope: scope === false ? undefined : (scope ?? base.scope),
+    enterScope: isOtherScope ? undefined : base.enterScope,
     refreshAhead: given.refreshAhead ?? base.refreshAhead,
     key: ofCall(given.key) ?? base.key,
     vary: ofCall(given.vary) ?? base.vary,

@@ -1,5 +1,5 @@
 import { HttpException } from '@nestjs/common';
-import type { EngineSettings, OriginSettings, ScopeEntry } from '../../engine/settings.js';
+import type { EngineSettings, OriginSettings } from '../../engine/settings.js';
 import type { ModuleSettings } from './module.schema.js';
 import { originSettings } from './shared.schema.js';
 
@@ -22,7 +22,6 @@ export function engineSettings(settings: ModuleSettings): EngineSettings {
     membershipMs: settings.leases.membership,
     fenceMs: settings.leases.fence,
     fillLeaseMs: settings.leases.fill,
-    enterScope: settings.enterScope as ScopeEntry | undefined,
     sampleRate: settings.audit,
     meansAbsent: (error) => statusOf(error) === 404,
     meansRefused: (error) => statusOf(error) >= 400 && statusOf(error) < 500,

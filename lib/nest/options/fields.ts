@@ -74,15 +74,19 @@ export function oneOf<const Word extends string>(...words: Word[]): v.GenericSch
   );
 }
 
-/** True or false, also from an environment variable. */
-export const flag = field('true or false', (value) => {
-  const text = typeof value === 'string' ? value.trim().toLowerCase() : value;
-  return text === true || text === 'true'
-    ? true
-    : text === false || text === 'false'
-      ? false
-      : undefined;
-});
+/** True, false or one of some words, also from an environment variable. */
+export function flagOrOneOf<const Word extends string = never>(
+  ...words: Word[]
+): v.GenericSchema<unknown, boolean | Word> {
+  const choices = [true, false, ...words];
+  return field(['true or false', ...words.map((word) => `'${word}'`)].join(', or '), (value) => {
+    const text = typeof value === 'string' ? value.trim().toLowerCase() : value;
+    return choices.find((choice) => choice === text || String(choice) === text);
+  });
+}
+
+/** True or false. */
+export const flag = flagOrOneOf();
 
 /** A function. */
 export const callback = field('a function', (value) =>

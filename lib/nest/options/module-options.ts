@@ -26,8 +26,11 @@ export interface EntryOptions {
   staleWhileRevalidate?: Duration;
   /** For how long after expiry a value is served if its load fails. */
   staleIfError?: Duration;
-  /** Whether the hottest keys are reloaded in the background before they expire. Default: true. */
-  refreshAhead?: boolean;
+  /**
+   * Whether the hottest keys are reloaded before they expire. With `true`, the default, one caller
+   * does it. `'background'` spares that caller, and suits a method that needs no async context.
+   */
+  refreshAhead?: boolean | 'background';
   /** Keeps the entries of two releases apart. Invalidations reach both. */
   schemaVersion?: string | number;
   origin?: OriginOptions;
@@ -80,7 +83,7 @@ export interface CachingModuleOptions extends EntryOptions, WriteOptions {
   timeout?: { read?: Duration; write?: Duration };
   /** The ambient tenant or user. Each gets entries of their own; `undefined` bypasses the cache. */
   scope?: () => string | undefined;
-  /** Runs `work` with `scope` as the ambient scope, so that a queued reload can be scoped. */
+  /** Runs `work` so that the module's `scope` gives this value. Background loads use it. */
   enterScope?: (scope: string, work: () => Promise<unknown>) => Promise<unknown>;
   /** Classes, or codecs, to restore on a hit. */
   types?: readonly CacheType[];

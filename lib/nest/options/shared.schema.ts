@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { toMilliseconds } from '../../duration.js';
 import type { OriginSettings } from '../../engine/settings.js';
-import { delay, duration, field, flag, integer, number, oneOf, options } from './fields.js';
+import { delay, duration, field, flagOrOneOf, integer, number, oneOf, options } from './fields.js';
 
 const origin = options({
   concurrency: v.optional(integer(1)),
@@ -17,7 +17,7 @@ export const entryFields = {
   jitter: v.optional(number('a share from 0 up to, but not including, 1', (n) => n >= 0 && n < 1)),
   staleWhileRevalidate: v.optional(delay),
   staleIfError: v.optional(delay),
-  refreshAhead: v.optional(flag),
+  refreshAhead: v.optional(flagOrOneOf('background')),
   schemaVersion: v.optional(
     field('a string or a number', (value) =>
       typeof value === 'string' || typeof value === 'number' ? String(value) : undefined,
