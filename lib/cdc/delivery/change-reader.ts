@@ -104,10 +104,9 @@ export class ChangeReader {
     const { source, rules, applier, checkpoints, prefix } = this.parts;
     const text = await checkpoints.load(this.name);
     let saved = text?.startsWith(POSITION_FORMAT) ? text.slice(POSITION_FORMAT.length) : undefined;
-    let batches = 0;
     try {
       const request = { tables: rules.tables, prefix, position: saved, signal };
-      for await (const { changes, position, committedAt } of source.read(request)) {
+      for await (const { changes, position, committedAt, preliminary } of source.read(request)) {
         this.behindSince = committedAt ?? this.behindSince;
         await applier.apply(changes);
         if (position !== saved) {
@@ -116,10 +115,10 @@ export class ChangeReader {
           if (!isLatest) throw new Error('another instance has taken over');
           saved = position;
         }
-        this.behindSince = undefined;
         this.reading = position !== undefined;
-        // A source that fails right after its first batch is not working yet.
-        if (++batches > 2) this.retryMs = RETRY_MS.first;
+        if (preliminary) continue;
+        this.behindSince = undefined;
+        this.retryMs = RETRY_MS.first;
       }
     } finally {
       this.reading = false;

@@ -77,7 +77,10 @@ export function kafkaTopics(options: KafkaTopicsOptions): ChangeSource {
       ? saved
       : Object.fromEntries([...ranges].map(([id, { high }]) => [id, String(high)]));
     const buffer = new ChangeBuffer(JSON.stringify(offsets), request.signal);
-    if (!canResume) yield { changes: [saved ? LOST : { kind: 'gap' }], position: buffer.position };
+    if (!canResume) {
+      const changes: Change[] = [saved ? LOST : { kind: 'gap' }];
+      yield { changes, position: buffer.position, preliminary: true };
+    }
 
     // Offsets are saved with the cache and one instance reads, so the group has nothing to share.
     // A new one starts at once, without waiting for a dead reader's session to expire.

@@ -78,7 +78,7 @@ export function mysqlBinlog(options: MysqlBinlogOptions | string): ChangeSource 
     try {
       const flavour = await flavourOf(db);
       const position = request.position ?? (await flavour.visiblePosition());
-      if (request.position === undefined) yield { changes: [gap], position };
+      if (request.position === undefined) yield { changes: [gap], position, preliminary: true };
 
       const scope = await scopeOf(db, request.tables);
       const buffer = new ChangeBuffer(position, request.signal);

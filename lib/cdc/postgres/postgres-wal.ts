@@ -91,13 +91,14 @@ export function postgresWal(options: PostgresWalOptions | string): ChangeSource 
     const canResume = saved !== undefined && start !== undefined && start <= parseLsn(saved.lsn);
     if (!canResume || start === undefined) {
       // Should this reader die before the drop, the next one must not trust the new slot.
-      yield { changes: [], position: undefined };
+      yield { changes: [], position: undefined, preliminary: true };
       start = await slot.create();
     }
     const problem = saved && `the replication slot ${slot.name} was lost, or read by someone else`;
     yield {
       changes: canResume ? reshaped(saved.shapes, catalog.shapes) : [{ kind: 'gap', problem }],
       position: JSON.stringify({ lsn: formatLsn(start), shapes: catalog.shapes }),
+      preliminary: true,
     };
 
     const buffer = new ChangeBuffer(formatLsn(start), request.signal);

@@ -26,6 +26,8 @@ export interface ChangeBatch {
   readonly position: string | undefined;
   /** When the oldest of them was committed, in milliseconds since 1970. */
   readonly committedAt?: number;
+  /** Set on a batch that comes before the log is open, and so does not show that reading works. */
+  readonly preliminary?: boolean;
 }
 
 /** A database's log. */

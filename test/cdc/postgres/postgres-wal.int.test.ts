@@ -3,6 +3,7 @@ import * as catalog from '../../../lib/cdc/postgres/postgres-catalog.js';
 import { postgresWal } from '../../../lib/cdc/postgres/postgres-wal.js';
 import { type PostgresServer, startPostgres, until } from '../../support/servers/index.js';
 import { follow, followFromNow, problemsOf } from '../support/follow.js';
+import { startInstance } from '../support/instance.js';
 
 let server: PostgresServer;
 const sql = async (text: string) => (await server.admin.query(text)).rows;
@@ -182,6 +183,40 @@ describe('resuming', () => {
     expect(await reader.next()).toMatchObject([{ kind: 'gap' }]);
     await sql('INSERT INTO items VALUES (2, 1)');
     expect(await reader.next()).toEqual([inserted(2)]);
+  });
+});
+
+describe('the lag', () => {
+  async function holdSlot() {
+    const holder = await followFromNow(source({ slot: 'wanted' }), table);
+    await expect.poll(() => sql('SELECT FROM pg_replication_slots WHERE active')).toHaveLength(1);
+    return () => holder.stop();
+  }
+
+  async function fillSlots() {
+    await sql(`SELECT pg_create_physical_replication_slot('other_' || n)
+      FROM generate_series(1, current_setting('max_replication_slots')::int) AS n`);
+    return dropSlots;
+  }
+
+  it.each([
+    ['another reader holds the slot', holdSlot],
+    ['the server has no slot left', fillSlots],
+  ])('runs from the first failure while %s', async (_why, obstruct) => {
+    const clear = await obstruct();
+    const tables = { [table]: { name: 'item', all: true as const } };
+    const { app, cdc, reports } = await startInstance({
+      cdc: { source: source({ slot: 'wanted' }), tables },
+    });
+    onTestFinished(() => app.close());
+    await until('it has failed', () => reports.length > 0);
+    const [failedBy, failures] = [Date.now(), reports.length];
+    await until('it has failed again', () => reports.length > failures + 1);
+    const failingMs = Date.now() - failedBy;
+    expect(cdc.status().lagMs).toBeGreaterThanOrEqual(failingMs);
+
+    await clear();
+    await expect.poll(() => cdc.status()).toEqual({ reading: true, lagMs: 0 });
   });
 });
 
