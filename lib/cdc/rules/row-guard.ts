@@ -1,13 +1,28 @@
 import type { Row } from '../change.js';
 
-const throwOnMissing: ProxyHandler<Row> = {
-  get(row, column): unknown {
-    if (typeof column === 'symbol' || column === 'toJSON') return Reflect.get(row, column);
-    const value: unknown = row[column];
-    if (value === undefined) throw new Error(`the log did not carry the column "${column}"`);
-    return value;
-  },
-};
+function isColumn(property: string | symbol): property is string {
+  return typeof property === 'string' && property !== 'toJSON';
+}
+
+/** Traps that call `touch` however a rule asks about a column: by a read, `in` or `Object.hasOwn`. */
+function onColumn(touch: (row: Row, column: string) => void): ProxyHandler<Row> {
+  const trap =
+    <T>(ask: (row: Row, property: string | symbol) => T) =>
+    (row: Row, property: string | symbol): T => {
+      if (isColumn(property)) touch(row, property);
+      return ask(row, property);
+    };
+  return {
+    get: trap<unknown>(Reflect.get),
+    has: trap(Reflect.has),
+    getOwnPropertyDescriptor: trap(Reflect.getOwnPropertyDescriptor),
+  };
+}
+
+// The row still has a column that the log left out, so "not there" would be a wrong answer too.
+const throwOnMissing = onColumn((row, column) => {
+  if (row[column] === undefined) throw new Error(`the log did not carry the column "${column}"`);
+});
 
 /** A row that throws for a missing column, which would otherwise become a tag such as `user:undefined`. */
 export function guarded(row: Row): Row {
@@ -19,13 +34,10 @@ export function columnsReadBy(callbacks: readonly ((row: Row) => unknown)[]): st
   const columns = new Set<string>();
   const probe = new Proxy<Row>(
     {},
-    {
-      get(_row, column): unknown {
-        if (typeof column === 'symbol' || column === 'toJSON') return undefined;
-        columns.add(column);
-        return '1';
-      },
-    },
+    onColumn((row, column) => {
+      columns.add(column);
+      Reflect.set(row, column, '1');
+    }),
   );
   for (const callback of callbacks) {
     try {

@@ -83,6 +83,18 @@ describe('a row', () => {
     });
   });
 
+  it.each<TableRule['keys']>([
+    (row) => ('owner' in row ? [row.owner] : []),
+    (row) => (Object.hasOwn(row, 'owner') ? [row.owner] : []),
+  ])('that lacks a column drops whole a rule that tests for it: %s', (keys) => {
+    const rule = { name: 'owner', keys };
+    expect(new RuleBook({ [table]: [rule] }).tables[0]!.columns).toEqual(['owner']);
+    expect(plan([rule], update).keys).toEqual(['owner/7', 'owner/8']);
+    for (const before of [{ id: 1 }, { id: 1, owner: undefined }]) {
+      expect(plan([rule], { ...update, before }).caches).toEqual(['owner']);
+    }
+  });
+
   it.each<[Partial<TableRule>, string]>([
     [{ key: (row) => JSON.parse(`{${row.id}`) }, 'JSON'],
     [{ key: () => undefined }, 'undefined for a key'],
