@@ -209,6 +209,17 @@ describe('options', () => {
     );
     expect(() => postgresWal('//me:secret@')).toThrow(/^[^@]*is not a URL$/);
   });
+
+  it.each([
+    [postgresWal, 'postgres://cdc:/Xy9abc@db/shop'],
+    [postgresWal, 'postgres://cdc:42?Xy9@db/shop'],
+    [postgresWal, 'postgres://cdc:a@Xy9#b@db/shop'],
+    [mysqlBinlog, 'mysql://cdc:42/Xy9@db/shop'],
+  ])('refuse a password that is not escaped, without repeating it (%#)', (create, url) => {
+    expect(() => create(url)).toThrow(/^(?![^]*Xy9)[^]*percent-encode the password/);
+    const escaped = url.replace(/(?<=cdc:).*(?=@db)/, encodeURIComponent);
+    expect(create(escaped).id).toMatch(/^\w+:\/\/db\/shop$/);
+  });
 });
 
 describe('with a decorated reader', () => {

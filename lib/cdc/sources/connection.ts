@@ -26,10 +26,22 @@ export interface DatabaseOptions {
 /** Text that is not blank. Its messages never repeat the input, which may hold a password. */
 export const textSchema = v.pipe(v.string('must be text'), v.trim(), v.nonEmpty('is empty'));
 
+/** A bare `/`, `?` or `#` in a password ends the authority, and the rest would be shown as the address. */
+function hasWholeCredentials(url: string): boolean {
+  const { pathname, search } = new URL(url);
+  return !url.includes('#') && !(pathname + search).includes('@');
+}
+
+const urlSchema = v.pipe(
+  textSchema,
+  v.url('is not a URL'),
+  v.check(hasWholeCredentials, 'has a stray "@" or "#": percent-encode the password'),
+);
+
 /** The checks of {@link DatabaseOptions}. */
 export const databaseEntries = {
   // Present but undefined is an unset variable, and would silently mean the local server.
-  url: v.exactOptional(v.pipe(textSchema, v.url('is not a URL'))),
+  url: v.exactOptional(urlSchema),
   host: v.optional(textSchema),
   port: v.optional(
     v.pipe(v.union([v.number(), v.string()]), v.toNumber(), v.minValue(1), v.maxValue(65_535)),
