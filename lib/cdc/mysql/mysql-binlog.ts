@@ -18,6 +18,7 @@ import {
   databaseEntries,
   type DatabaseOptions,
   loadPeer,
+  SilenceError,
   untilVisible,
 } from '../sources/connection.js';
 import { flavourOf } from './binlog-flavour.js';
@@ -159,7 +160,7 @@ async function tryReplication(connection: ConnectionOptions, position: string): 
 function isWorthRetrying(error: unknown): boolean {
   const { errno, fatal, code } = error as { errno?: number; fatal?: boolean; code?: string };
   if (errno !== undefined) return errno !== ER_FATAL_ERROR_READING_BINLOG;
-  return fatal === true || code === 'PROTOCOL_SEQUENCE_TIMEOUT';
+  return error instanceof SilenceError || fatal === true || code === 'PROTOCOL_SEQUENCE_TIMEOUT';
 }
 
 function explainDenial(error: unknown): never {

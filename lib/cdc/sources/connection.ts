@@ -76,12 +76,17 @@ export interface DriverSocket extends Flow {
   setTimeout(ms: number, onSilence: () => void): void;
 }
 
+/** A connection is taken for dead. That says nothing against the position it was reading from. */
+export class SilenceError extends Error {
+  constructor() {
+    super(`Nothing was read from the database for ${SILENCE_MS / 1000} s`);
+  }
+}
+
 /** Lets the buffer pause the socket, and fails it when the socket goes silent. */
 export function feedFrom(socket: DriverSocket, buffer: ChangeBuffer): void {
   buffer.flow = socket;
-  socket.setTimeout(SILENCE_MS, () => {
-    buffer.fail(new Error(`Nothing was read from the database for ${SILENCE_MS / 1000} s`));
-  });
+  socket.setTimeout(SILENCE_MS, () => buffer.fail(new SilenceError()));
 }
 
 /**

@@ -1,6 +1,8 @@
+import { Socket } from 'node:net';
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import * as flavours from '../../../lib/cdc/mysql/binlog-flavour.js';
 import { mysqlBinlog } from '../../../lib/cdc/mysql/mysql-binlog.js';
+import { SILENCE_MS } from '../../../lib/cdc/sources/connection.js';
 import { type MariaDbServer, startMariaDb, until } from '../../support/servers/index.js';
 import { follow, followFromNow, problemsOf } from '../support/follow.js';
 
@@ -136,6 +138,18 @@ describe('resuming', () => {
     ]);
     await sql('INSERT INTO items VALUES (3, 1)');
     expect(await reader.next()).toEqual([inserted(3)]);
+  });
+
+  it('leaves a silent connection to be retried, with no gap', async () => {
+    const timeouts = vi.spyOn(Socket.prototype, 'setTimeout');
+    onTestFinished(() => timeouts.mockRestore());
+    const reader = await followFromNow(source(), table);
+    const socket = await until('the binlog is open', () => {
+      const { calls, contexts } = timeouts.mock;
+      return contexts[calls.findIndex(([ms]) => ms === SILENCE_MS)] as Socket | undefined;
+    });
+    socket!.emit('timeout');
+    await expect(reader.next()).rejects.toThrow('Nothing was read');
   });
 
   it('gets past rows that a later migration made undecodable', async () => {
