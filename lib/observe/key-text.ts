@@ -1,3 +1,4 @@
+import { parseExactJson } from '../codec/exact-json.js';
 import { keyId } from '../codec/key.js';
 
 /** The id of the entries of a method that takes no key. */
@@ -20,7 +21,7 @@ export function idsMeantBy(text: string): string[] {
   const ids = new Set([keyId(trimmed), keyId(text)]);
   if (STRUCTURED_ID.test(trimmed)) ids.add(trimmed);
   try {
-    if (/^[[{"]/.test(trimmed)) ids.add(keyId(JSON.parse(trimmed)));
+    if (/^[[{"]/.test(trimmed)) ids.add(keyId(parseExactJson(trimmed)));
   } catch {
     // It only begins as JSON does.
   }

@@ -66,7 +66,8 @@ it.each([
   ['a b:c', 'a b:c'],
   [{ page: 2, size: 5 }, '{"size": 5, "page": 2}'],
   [{ page: 2 }, '(page=2)'],
-])('explains and invalidates the key %j, typed as %j', async (key, typed) => {
+  [{ id: 9007199254740993n }, '{"id":9007199254740993}'],
+])('explains and invalidates the key %o, typed as %j', async (key, typed) => {
   const { products, cli } = await shop();
   const read = () => Promise.all([products.find(key), products.find(key, 'de')]);
   const states = async () => (await cli('explain', 'pro:duct', typed, '--json')).json();

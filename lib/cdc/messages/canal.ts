@@ -1,5 +1,5 @@
 import type { Change } from '../change.js';
-import { type Fields, isFields, readRow } from './exact-json.js';
+import { type Fields, isFields, readRow } from './fields.js';
 
 const INTEGER_TYPE = /^(?:tiny|small|medium|big)?int(?:eger)?\b/i;
 

@@ -1,5 +1,5 @@
 import type { Change } from '../change.js';
-import { type Fields, isFields, readRow } from './exact-json.js';
+import { type Fields, isFields, readRow } from './fields.js';
 
 /** Stands for a large value that an update left alone: as text, and as bytes in base64. */
 const UNAVAILABLE = new Set<unknown>([

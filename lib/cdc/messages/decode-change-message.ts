@@ -1,8 +1,9 @@
+import { parseExactJson } from '../../codec/exact-json.js';
 import { messageOf } from '../cdc-setup.error.js';
 import type { Change } from '../change.js';
 import { canalTable, decodeCanal } from './canal.js';
 import { debeziumTable, decodeDebezium, isDebeziumMarker } from './debezium.js';
-import { isFields, parseExactJson } from './exact-json.js';
+import { isFields } from './fields.js';
 
 const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
 
