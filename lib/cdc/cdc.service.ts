@@ -37,7 +37,7 @@ export class CdcService implements OnApplicationBootstrap, OnModuleDestroy {
     const report = (problem: Problem): void =>
       engine.monitor.emit({ type: 'problem', source: 'cdc', ...problem });
     const dropEverything = (): Promise<void> =>
-      engine.writes.invalidate([{ guard: ROOT_GUARD }], settle ?? 0);
+      engine.writes.drop([{ guard: ROOT_GUARD }], settle ?? 0);
     this.applier = new ChangeApplier({ rules, cache, dropEverything, settle, report });
 
     if (!source || settings.mode === 'off') return;

@@ -56,7 +56,7 @@ export class DashboardController {
     const { name, key } = invalidated;
     const targets = targetsOf({ name, keys: key === undefined ? [] : [key] });
     const { engine, settings } = this.runtime;
-    await engine.writes.invalidate(targets, settings.settle ?? 0);
+    await engine.writes.drop(targets, settings.settle ?? 0);
     this.json(response, { invalidated });
   }
 

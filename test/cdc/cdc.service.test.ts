@@ -96,9 +96,9 @@ describe('apply', () => {
     [undefined, ['price 1', 'price 2', 'page 1', 'user 1']],
   ])('drops for unknown tags the caches %j', async (taggedCaches, expected) => {
     const rule = { tags: (row: any) => [`item:${row.id}`], taggedCaches };
-    const { cdc, dropped } = await start({ tables: { [table]: rule } });
+    const { cdc, cache, dropped } = await start({ tables: { [table]: rule } });
     await cdc.apply([{ kind: 'table', table }]);
-    expect(await dropped()).toEqual(expected);
+    expect([await dropped(), cache.stats().writes]).toEqual([expected, 1]);
   });
 });
 

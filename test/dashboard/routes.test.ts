@@ -3,6 +3,8 @@ import { CacheService } from 'nestjs-breakwater';
 import { CacheDashboardModule, LoopbackGuard } from 'nestjs-breakwater/dashboard';
 import { map } from 'rxjs';
 import { describe, expect, it } from 'vitest';
+import type { Monitor } from '../../lib/engine/monitor.js';
+import { CACHE_MONITOR } from '../../lib/nest/tokens.js';
 import { PLATFORMS, serve } from '../nest/app.js';
 
 const OWN_PAGE = { 'sec-fetch-site': 'same-origin' };
@@ -138,6 +140,17 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     const { post, read } = await dashboard({ settle: '5m' });
     await post('invalidate', { name: 'product', key: '1' });
     expect([await read(1), await read(1)]).toEqual(['secret 1', 'secret 2']);
+  });
+
+  it('traces and counts an invalidation as a write', async () => {
+    const { app, post } = await dashboard();
+    const spans: string[] = [];
+    app.get<Monitor>(CACHE_MONITOR).tracer = (operation, cache, work) => {
+      spans.push(`${operation} ${cache}`);
+      return work();
+    };
+    await post('invalidate', { name: 'product', key: '1' });
+    expect([spans, app.get(CacheService).stats().writes]).toEqual([['write product'], 1]);
   });
 
   it('never sends a cached value', async () => {

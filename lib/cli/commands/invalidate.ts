@@ -19,7 +19,7 @@ export const invalidate: Command = {
       // The signs of use can be evicted, so the write goes out even without them.
       try {
         await engine.start();
-        await engine.writes.invalidate(targets, settleMs);
+        await engine.writes.drop(targets, settleMs);
       } finally {
         await engine.stop();
       }

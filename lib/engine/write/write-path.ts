@@ -6,7 +6,7 @@ import type { Monitor } from '../monitor.js';
 import { type Result, settle, unwrap } from '../read/answer.js';
 import type { WritePolicy } from '../settings.js';
 import type { Compensation } from './compensation.js';
-import { Fence, type FenceParts, type Offering } from './fence.js';
+import { Fence, type FenceParts, type Lowered, type Offering } from './fence.js';
 import { type HeldIntents, holdIntents } from './intents.js';
 import { distinct, type Target } from './target.js';
 import { WriteScope } from './write-scope.js';
@@ -71,12 +71,19 @@ export class WritePath {
   }
 
   /** A write with no method, outside any scope. It rejects unless every step was confirmed. */
+  drop(targets: readonly Target[], settleMs: number): Promise<void> {
+    const { monitor } = this.parts;
+    return monitor.trace('write', targets[0]?.key?.name, async () => {
+      const { lost } = await this.fenceOnce(targets, settleMs);
+      monitor.emit({ type: 'write', targets: targets.length, fenceLost: lost });
+      if (lost) await this.invalidate(targets, settleMs);
+    });
+  }
+
+  /** Like `drop`, but it repairs an earlier write, and so is not reported as another. */
   async invalidate(targets: readonly Target[], settleMs: number): Promise<void> {
-    const policy: WritePolicy = { whenUnavailable: 'reject', consistency: 'strong', settleMs };
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const fence = new Fence(this.parts, targets, policy);
-      await fence.raise();
-      if (!(await fence.lower()).lost) return;
+      if (!(await this.fenceOnce(targets, settleMs)).lost) return;
     }
     throw new CacheUnavailableError(new Error('Redis keeps losing write fences'));
   }
@@ -129,6 +136,13 @@ export class WritePath {
     if (!scope?.open) return { stored: await end(), value: unwrap(result) };
     scope.defer(end);
     return { stored: false, value: unwrap(result) };
+  }
+
+  private async fenceOnce(targets: readonly Target[], settleMs: number): Promise<Lowered> {
+    const policy: WritePolicy = { whenUnavailable: 'reject', consistency: 'strong', settleMs };
+    const fence = new Fence(this.parts, targets, policy);
+    await fence.raise();
+    return fence.lower();
   }
 
   /** Gives `undefined` if a put is already outranked. */
