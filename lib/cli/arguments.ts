@@ -39,8 +39,8 @@ Commands:
   invalidate <cache> --all       Drops a whole cache
   invalidate --tag <tag>         Drops what carries a tag; may be repeated
   invalidate --all               Drops everything under the prefix
-      --settle <duration>          the app's \`settle\`, if it has lagging read replicas
-      --membership <duration>      the app's \`leases.membership\`, if it sets one
+      --settle <duration>          in place of the running instances' \`settle\`
+      --membership <duration>      in place of their \`leases.membership\`
   doctor                         Checks how Redis is set up, and says what to change
       --strict                     also fails on warnings, and on what was not checked
 

@@ -64,7 +64,7 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
       clock,
     ));
     this.statistics = new Statistics(engine);
-    this.reporter = new Reporter(engine, this.statistics);
+    this.reporter = new Reporter(engine, this.statistics, settings.settle ?? 0);
     this.auditor = new Auditor(engine);
     const locker = (this.locker = new Locker(engine));
     const queue = (this.queue = new ReloadQueue(engine, {

@@ -2,7 +2,7 @@ import { backOff, sleep } from '../clock.js';
 import type { Engine } from '../engine/engine.js';
 import { type Step, STEP_MS, STEPS, type Traffic } from './history.js';
 import { type Latency, latencyOf, mergeHistograms } from './latency.js';
-import { decodeReport, type Report } from './report.js';
+import { readReports, type Report } from './report.js';
 import {
   type CacheFigures,
   type CacheStats,
@@ -53,7 +53,7 @@ export async function gatherFleet({ store, clock }: Engine): Promise<FleetStats>
   let polls = 0;
   do {
     await sleep(clock, backOff(polls++, 20, 400));
-    reports = (await store.telemetry.reports()).flatMap((text) => decodeReport(text) ?? []);
+    reports = await readReports(store);
   } while (!reports.every(isAnswer) && store.now() - askedAt < PATIENCE_MS);
 
   const caches = talliesByCache(reports);

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import type { Store } from '../store/store.js';
 import type { Step } from './history.js';
 import type { InstanceState, Tally } from './stats.js';
 
@@ -10,6 +11,8 @@ export interface Report {
   at: number;
   host: string;
   pid: number;
+  /** The module's options that a write from outside the app must also respect. */
+  settings: { settleMs: number; membershipMs: number };
   state: InstanceState;
   total: Tally;
   /** Whether someone has asked for reports lately. If not, `caches` and `steps` are empty. */
@@ -29,8 +32,10 @@ export function encodeReport(report: Report): string {
   return JSON.stringify({ format: FORMAT, report });
 }
 
-/** Gives `undefined` for a text in another format. */
-export function decodeReport(text: string): Report | undefined {
-  const parsed = v.safeParse(envelope, text);
-  return parsed.success ? (parsed.output.report as unknown as Report) : undefined;
+/** The last report of each running instance, but for those in another format. */
+export async function readReports({ telemetry }: Store): Promise<Report[]> {
+  return (await telemetry.reports()).flatMap((text) => {
+    const parsed = v.safeParse(envelope, text);
+    return parsed.success ? (parsed.output.report as unknown as Report) : [];
+  });
 }

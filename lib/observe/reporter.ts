@@ -28,6 +28,7 @@ export class Reporter {
   constructor(
     private readonly engine: Engine,
     private readonly statistics: Statistics,
+    private readonly settleMs: number,
   ) {
     this.history = new History(engine);
   }
@@ -73,7 +74,7 @@ export class Reporter {
   }
 
   private async write(): Promise<void> {
-    const { store, clock, membership } = this.engine;
+    const { store, clock, membership, settings } = this.engine;
     if (this.timers.length === 0) return;
     const tallies = [...this.statistics.tallies()];
     const detailed = clock.now() - this.answeredAt < REPORT_LIFE_MS;
@@ -82,6 +83,7 @@ export class Reporter {
       : [];
     const text = encodeReport({
       ...{ at: store.now(), detailed, host: hostname(), pid: process.pid },
+      settings: { settleMs: this.settleMs, membershipMs: settings.membershipMs },
       state: this.statistics.state(),
       total: { ...sumTallies(tallies.map(([, tally]) => tally)), hotKeys: [] },
       caches: busiest.slice(0, MAX_REPORTED_CACHES),

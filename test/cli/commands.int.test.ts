@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { Cached } from 'nestjs-breakwater';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { RedisBus } from '../../lib/store/redis/redis-bus.js';
 import { instance, sharedRedis } from '../observe/setup.js';
 import { freePort, startCluster, startSentinel } from '../support/servers/index.js';
 import { breakwater } from './cli.js';
@@ -95,6 +96,32 @@ it('keeps a key uncached for --settle', async () => {
   await products.find(1);
   expect((await cli('invalidate', 'pro:duct', '1', '--settle', '5m')).code).toBe(0);
   expect([(await products.find(1)).load, (await products.find(1)).load]).toEqual([2, 3]);
+});
+
+it('takes the longest `settle` of the running instances, unless --settle is given', async () => {
+  const { products, cli, env } = await shop();
+  await instance({ ...redis.options(), prefix: env.BREAKWATER_PREFIX, settle: '5m' });
+  await expect.poll(async () => (await cli('stats', '--json')).json().instances).toHaveLength(2);
+  const twice = async (id: number) => [
+    (await products.find(id)).load,
+    (await products.find(id)).load,
+  ];
+  await cli('invalidate', 'pro:duct', '1');
+  expect(await twice(1)).toEqual([1, 2]);
+  await cli('invalidate', 'pro:duct', '2', '--settle', '0');
+  expect(await twice(2)).toEqual([3, 3]);
+});
+
+it('takes the `leases.membership` of the running instances', async () => {
+  const { prefix, ...options } = redis.options();
+  await instance({ ...options, prefix, leases: { membership: '10m' } });
+  const cli = (...args: string[]) =>
+    breakwater([...args, '--redis', redis.server.url, '--prefix', prefix]);
+  await expect.poll(async () => (await cli('stats')).code).toBe(0);
+  const publish = vi.spyOn(RedisBus.prototype, 'publish').mockRejectedValueOnce(new Error('seen'));
+  onTestFinished(() => publish.mockRestore());
+  await cli('invalidate', '--all');
+  expect(publish).toHaveBeenCalledWith(expect.anything(), expect.anything(), 600_000);
 });
 
 it('waits out --membership where Redis knows of no members', async () => {

@@ -1,5 +1,6 @@
 import { delay, name as nameField, parse } from '../../nest/options/fields.js';
 import { type Order, targetsOf } from '../../observe/operator.js';
+import { readReports, type Report } from '../../observe/report.js';
 import { cacheGuard, cacheId } from '../../store/address.js';
 import type { Arguments } from '../arguments.js';
 import { type Command, type Context, unusedPrefix, UsageError } from '../command.js';
@@ -10,16 +11,21 @@ export const invalidate: Command = {
   prepare(args) {
     const order = orderOf(args);
     const targets = targetsOf(order);
-    const settleMs = parse(delay, args.flags.settle ?? 0, '--settle');
+    const { settle, membership } = args.flags;
+    const settleMs = settle === undefined ? undefined : parse(delay, settle, '--settle');
     return async (context) => {
       const { deployment } = context;
       const engine = await deployment.engine();
       const isInUse = await deployment.isInUse();
       if (isInUse && order.name !== undefined) await warnIfEmpty(context, order.name);
+      const reports = await readReports(engine.store);
+      if (membership === undefined && reports.length > 0) {
+        engine.settings.membershipMs = longest(reports, 'membershipMs');
+      }
       // The signs of use can be evicted, so the write goes out even without them.
       try {
         await engine.start();
-        await engine.writes.drop(targets, settleMs);
+        await engine.writes.drop(targets, settleMs ?? longest(reports, 'settleMs'));
       } finally {
         await engine.stop();
       }
@@ -41,6 +47,10 @@ function orderOf({ operands: [given, ...keys], flags: { tag: tags = [], all } }:
     throw new UsageError('After the cache, give either its keys or --all');
   }
   return { name: parse(nameField, given, 'The cache'), keys, tags };
+}
+
+function longest(reports: readonly Report[], setting: keyof Report['settings']): number {
+  return Math.max(0, ...reports.map(({ settings }) => settings[setting]));
 }
 
 async function warnIfEmpty({ deployment, terminal }: Context, name: string): Promise<void> {
