@@ -100,14 +100,14 @@ export class Deployment {
     return this.opened;
   }
 
-  /** Whether there is any sign of the cache under the prefix. A mistyped one has none. */
+  /** Whether there is any sign of the cache under the prefix. A write, which may be a command's, is none. */
   async isInUse(): Promise<boolean> {
     const { store } = await this.engine();
     const [root, reports] = await Promise.all([
       store.guards.inspect(ROOT_GUARD),
       store.telemetry.reports(),
     ]);
-    return root.token !== undefined || root.writtenAt !== undefined || reports.length > 0;
+    return root.token !== undefined || reports.length > 0;
   }
 
   async close(): Promise<void> {

@@ -5,7 +5,7 @@ import { name, options, parse } from '../nest/options/fields.js';
 import type { Runtime } from '../nest/runtime.js';
 import { CACHE_RUNTIME } from '../nest/tokens.js';
 import { gatherFleet } from '../observe/fleet.js';
-import { explainTyped, targetsOf } from '../observe/operator.js';
+import { doubtAbout, explainTyped, targetsOf } from '../observe/operator.js';
 import { CONTENT_SECURITY_POLICY, PAGE } from './page/page.js';
 import { SameOriginGuard } from './same-origin.guard.js';
 
@@ -56,8 +56,9 @@ export class DashboardController {
     const { name, key } = invalidated;
     const targets = targetsOf({ name, keys: key === undefined ? [] : [key] });
     const { engine, settings } = this.runtime;
+    const warning = await doubtAbout(engine, name);
     await engine.writes.drop(targets, settings.settle ?? 0);
-    this.json(response, { invalidated });
+    this.json(response, { invalidated, warning });
   }
 
   private json(response: unknown, data: object): void {

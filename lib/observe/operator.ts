@@ -1,7 +1,7 @@
 import type { Engine } from '../engine/engine.js';
 import { tagGuards } from '../engine/read/call.js';
 import { cacheTarget, distinct, type Target } from '../engine/write/target.js';
-import { cacheId, directEntry, keyGuard, ROOT_GUARD } from '../store/address.js';
+import { cacheGuard, cacheId, directEntry, keyGuard, ROOT_GUARD } from '../store/address.js';
 import { type Explanation, explanationOf, type Finding } from './explanation.js';
 import { idsMeantBy, NO_KEY } from './key-text.js';
 import { isFilteredOut, locate, locateVariants, MAX_VARIANTS, subjectOf } from './locate.js';
@@ -68,6 +68,15 @@ export function targetsOf({ name, keys = [], tags = [], everything }: Order): re
     }
   }
   return distinct(targets);
+}
+
+/** A warning if the name may be mistyped. Ask before the write, which removes the cache's token. */
+export async function doubtAbout(engine: Engine, name: string): Promise<string | undefined> {
+  if (engine.caches.has(name)) return undefined;
+  // A recent write is no sign of the cache: it may be the last try with the same mistake.
+  const { token } = await engine.store.guards.inspect(cacheGuard(cacheId(name)));
+  if (token !== undefined) return undefined;
+  return `Nothing of "${name}" is cached. Is that its exact name?`;
 }
 
 async function whyMissing(engine: Engine, name: string, ids: string[]): Promise<Finding> {

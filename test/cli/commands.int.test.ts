@@ -139,6 +139,23 @@ it.each([['stats'], ['keys'], ['explain', 'a', '1'], ['invalidate', 'a', '1']])(
   },
 );
 
+it('does not take its own write for a sign that a prefix or a cache exists', async () => {
+  const { cli } = await shop();
+  await expect.poll(async () => (await cli('stats')).code).toBe(0);
+  for (let attempt = 0; attempt < 2; attempt++) {
+    const elsewhere = await cli(
+      'invalidate',
+      '--all',
+      '--prefix',
+      'mistyped',
+      '--membership',
+      '50',
+    );
+    expect(elsewhere.code).toBe(1);
+    expect((await cli('invalidate', 'product', '--all')).stderr).toContain('Nothing of "product"');
+  }
+});
+
 it('works on a Cluster from the address of one node', async () => {
   const cluster = await startCluster({ replicas: false });
   onTestFinished(() => cluster.stop());

@@ -87,6 +87,22 @@ it('asks before it drops a whole cache', async () => {
   expect(await read()).toBe(2);
 });
 
+it('warns of a cache that no instance knows', async () => {
+  const options = redis.options();
+  const other = await instance(options);
+  await other.cache.getOrLoad('product', 1, async () => 1);
+  const { page, text, press } = await open(options);
+  await page.getByLabel('Key').fill('1');
+  for (const [name, answer] of [
+    ['prodcut', 'Nothing of "prodcut" is cached'],
+    ['product', 'Key 1 of "product" is dropped'],
+  ] as const) {
+    await page.getByLabel('Cache').fill(name);
+    await press('Invalidate');
+    await text('#answer').toContain(answer);
+  }
+});
+
 it('says so when Redis is down, and does not claim to have invalidated', async () => {
   const server = await startRedis();
   onTestFinished(() => server.stop());

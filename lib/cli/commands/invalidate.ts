@@ -1,9 +1,8 @@
 import { delay, name as nameField, parse } from '../../nest/options/fields.js';
-import { type Order, targetsOf } from '../../observe/operator.js';
+import { doubtAbout, type Order, targetsOf } from '../../observe/operator.js';
 import { readReports, type Report } from '../../observe/report.js';
-import { cacheGuard, cacheId } from '../../store/address.js';
 import type { Arguments } from '../arguments.js';
-import { type Command, type Context, unusedPrefix, UsageError } from '../command.js';
+import { type Command, unusedPrefix, UsageError } from '../command.js';
 
 /** `breakwater invalidate`: the same fenced write as the app's, so it reaches every memory. */
 export const invalidate: Command = {
@@ -13,11 +12,11 @@ export const invalidate: Command = {
     const targets = targetsOf(order);
     const { settle, membership } = args.flags;
     const settleMs = settle === undefined ? undefined : parse(delay, settle, '--settle');
-    return async (context) => {
-      const { deployment } = context;
+    return async ({ deployment, terminal }) => {
       const engine = await deployment.engine();
       const isInUse = await deployment.isInUse();
-      if (isInUse && order.name !== undefined) await warnIfEmpty(context, order.name);
+      const warning = isInUse && order.name && (await doubtAbout(engine, order.name));
+      if (warning) terminal.warn(warning);
       const reports = await readReports(engine.store);
       if (membership === undefined && reports.length > 0) {
         engine.settings.membershipMs = longest(reports, 'membershipMs');
@@ -51,13 +50,6 @@ function orderOf({ operands: [given, ...keys], flags: { tag: tags = [], all } }:
 
 function longest(reports: readonly Report[], setting: keyof Report['settings']): number {
   return Math.max(0, ...reports.map(({ settings }) => settings[setting]));
-}
-
-async function warnIfEmpty({ deployment, terminal }: Context, name: string): Promise<void> {
-  const { store } = await deployment.engine();
-  const { token, writtenAt } = await store.guards.inspect(cacheGuard(cacheId(name)));
-  if (token !== undefined || writtenAt !== undefined) return;
-  terminal.warn(`Nothing of "${name}" is cached. Is that its exact name?`);
 }
 
 function describe({ name, keys = [], tags = [], everything }: Order): string {

@@ -22,7 +22,8 @@ async function explain(name, key) {
 async function invalidate(name, key) {
   const all = key === undefined;
   if (all && !confirm('Drop every entry of "' + name + '" on every instance?')) return [];
-  await request('invalidate', all ? { name, all } : { name, key });
+  const { warning } = await request('invalidate', all ? { name, all } : { name, key });
+  if (warning) return [answer('warn', 'unknown', warning)];
   const subject = (all ? 'Every entry' : 'Key ' + key) + ' of "' + name + '"';
   return [answer('good', 'done', subject + ' is dropped on every instance.')];
 }
