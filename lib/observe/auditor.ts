@@ -4,6 +4,7 @@ import type { Call } from '../engine/read/call.js';
 import { Snapshot } from '../engine/snapshot.js';
 import type { Watch } from '../engine/watches.js';
 import { keyText } from './key-text.js';
+import { readReports } from './report.js';
 
 /** The most audits that one instance runs at a time. Further samples are dropped. */
 export const MAX_AUDITS = 8;
@@ -65,13 +66,20 @@ export class Auditor {
     current: Snapshot,
     watch: Watch,
   ): Promise<boolean> {
-    const { clock, settings, monitor, reads } = this.engine;
-    const graceMs = settings.membershipMs + (monitor.readGauge('cdcLagMs') ?? 0);
+    const { clock, settings, reads } = this.engine;
+    const graceMs = settings.membershipMs + (await this.cdcLagMs());
     await new Promise<void>((resolve) => clock.background(graceMs, resolve));
     const again = watch.intact ? await this.load(call) : undefined;
     if (!again || !isSame(current, again)) return false;
     const stored = (await reads.peek(call))?.snapshot;
     return stored !== undefined && isSame(served, stored) && watch.intact;
+  }
+
+  /** Only the instance that reads the changes knows how far behind they are. */
+  private async cdcLagMs(): Promise<number> {
+    const { monitor, store } = this.engine;
+    const reported = (await readReports(store)).map(({ state }) => state.cdcLagMs ?? 0);
+    return Math.max(monitor.readGauge('cdcLagMs') ?? 0, ...reported);
   }
 
   /** Gives `undefined` if the load failed, or would have had to queue with real ones. */

@@ -1,9 +1,10 @@
 import { Injectable, Scope } from '@nestjs/common';
 import { Cached, CachedMany, type CacheEvent } from 'nestjs-breakwater';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import type { Runtime } from '../../lib/nest/runtime.js';
 import { CACHE_RUNTIME } from '../../lib/nest/tokens.js';
 import { MAX_AUDITS } from '../../lib/observe/auditor.js';
+import { encodeReport, type Report } from '../../lib/observe/report.js';
 import { gate } from '../nest/app.js';
 import { instance } from './setup.js';
 
@@ -80,6 +81,18 @@ it.each([1, 2])('discounts a write that is invalidated during its load %i', asyn
   await products.find(1);
   await idle();
   expect([origin.calls, audits]).toEqual([1 + load, []]);
+});
+
+it('waits for change capture that is behind on another instance', async () => {
+  const { origin, products, app } = await audited();
+  const { store, clock } = app.get<Runtime>(CACHE_RUNTIME).engine;
+  const report = { at: store.now(), state: { cdcLagMs: 3_600_000 } } as Report;
+  await store.telemetry.report('reader', encodeReport(report), 60_000);
+  const timers = vi.spyOn(clock, 'background');
+  onTestFinished(() => timers.mockRestore());
+  origin.name = 'bell';
+  await products.find(1);
+  await expect.poll(() => timers.mock.calls.map(([ms]) => ms)).toContain(3_600_100);
 });
 
 it('discounts a method that never gives the same result twice', async () => {
