@@ -35,6 +35,7 @@ export class AppModule {
       imports: [
         DatabaseModule.forRoot(databaseUrl),
         CachingModule.forRoot(redis ? { redis, prefix } : {}),
+        // Under NODE_ENV=production this guard admits nobody. A real shop would use its admins' guard.
         CacheDashboardModule.forRoot({ guard: LoopbackGuard }),
         ...(changeCapture && databaseUrl ? [captureChanges(databaseUrl)] : []),
       ],

@@ -1,8 +1,9 @@
+import { connect } from 'node:net';
 import { Injectable, Module, VersioningType, type ExecutionContext } from '@nestjs/common';
 import { CacheService } from 'nestjs-breakwater';
 import { CacheDashboardModule, LoopbackGuard } from 'nestjs-breakwater/dashboard';
 import { map } from 'rxjs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { Monitor } from '../../lib/engine/monitor.js';
 import { CACHE_MONITOR } from '../../lib/nest/tokens.js';
 import { PLATFORMS, serve } from '../nest/app.js';
@@ -96,6 +97,22 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect((await get('/breakwater')).status).toBe(200);
     expect((await get('/breakwater', { 'x-forwarded-for': '192.0.2.1' })).status).toBe(403);
     expect((await get('/breakwater', { host: 'shop.example' })).status).toBe(403);
+  });
+
+  it('takes HTTP/1.0 for a proxy', async () => {
+    const { app } = await dashboard();
+    const { host, hostname, port } = new URL(await app.getUrl());
+    const socket = connect(Number(port), hostname);
+    socket.write(`GET /breakwater HTTP/1.0\r\nHost: ${host}\r\n\r\n`);
+    expect((await socket.toArray()).join('')).toMatch(/^HTTP\S+ 403 [^]*a guard of your own/);
+  });
+
+  it('admits no local request in production', async () => {
+    const { get } = await dashboard();
+    vi.stubEnv('NODE_ENV', 'production');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { status, text } = await get('/breakwater');
+    expect([status, text]).toEqual([403, expect.stringContaining('a guard of your own')]);
   });
 
   it('changes nothing except for a POST from its own origin', async () => {

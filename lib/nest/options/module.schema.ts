@@ -118,7 +118,7 @@ export function moduleSettings(given: unknown = {}): ModuleSettings {
       '`redis` is empty, probably an unset variable. For the embedded store, say `redis: false`',
     );
   }
-  if (!isMentioned && process.env.NODE_ENV?.trim().toLowerCase() === 'production') {
+  if (!isMentioned && isProduction()) {
     fail(
       '`redis` is required in production. For the embedded one-process store, say `redis: false`',
     );
@@ -148,4 +148,9 @@ function isConnection(value: unknown): boolean {
   if ('cluster' in value) return Array.isArray(value.cluster) && value.cluster.length > 0;
   // ioredis would ignore these, and quietly connect to localhost.
   return !('url' in value) && !('host' in value && !value.host);
+}
+
+/** Whether `NODE_ENV` says so. */
+export function isProduction(): boolean {
+  return process.env.NODE_ENV?.trim().toLowerCase() === 'production';
 }
