@@ -9,13 +9,13 @@ import { ROOT_GUARD } from '../store/address.js';
 
 /** The options of `CacheHealthIndicator.isHealthy`. */
 export interface CacheHealthOptions {
-  /** `false` reports trouble in `message` but stays up, since reads go on without Redis. Default: true. */
+  /** `true` makes trouble take it down. By default it only sets `message`, since reads go on without Redis. */
   required?: boolean;
   /** Counts it as trouble if change capture is further behind than this. */
   maxCdcLag?: Duration;
 }
 
-const schema = options({ required: v.optional(flag, true), maxCdcLag: v.optional(duration) });
+const schema = options({ required: v.optional(flag, false), maxCdcLag: v.optional(duration) });
 
 /** A Terminus health indicator. List it in the providers of a module that imports `TerminusModule`. */
 @Injectable()

@@ -28,7 +28,7 @@ const start = (caching?: AppOptions['caching']) =>
     providers: [CacheHealthIndicator],
   });
 
-it('is down while Redis is silent, unless the cache is not required', async () => {
+it('is down while Redis is silent only if the cache is required', async () => {
   const redis = await startRedis({ password: 'secret' });
   onTestFinished(() => redis.stop());
   const { get } = await start({ redis: redis.url, prefix: 'shop' });
@@ -36,10 +36,10 @@ it('is down while Redis is silent, unless the cache is not required', async () =
   await expect.poll(() => get('/')).toMatchObject(healthy);
 
   redis.freeze();
-  const down = await get('/');
+  const down = await get('/?required=true');
   expect(down).toMatchObject({ status: 503, json: { error: { cache: { breaker: 'open' } } } });
   expect(down.text).not.toMatch(/secret|127\.0\.0\.1/);
-  expect(await get('/?required=false')).toMatchObject({
+  expect(await get('/')).toMatchObject({
     status: 200,
     json: { info: { cache: { message: 'Redis is unavailable' } } },
   });
@@ -51,6 +51,8 @@ it('is down while Redis is silent, unless the cache is not required', async () =
 it('is down when change capture is further behind than allowed', async () => {
   const { app, get } = await start();
   app.get<Monitor>(CACHE_MONITOR).gauge('cdcLagMs', () => 5000);
-  expect((await get('/?maxCdcLag=10s')).status).toBe(200);
-  expect((await get('/?maxCdcLag=2s')).json.error.cache).toMatchObject({ cdcLagMs: 5000 });
+  expect((await get('/?required=true&maxCdcLag=10s')).status).toBe(200);
+  expect((await get('/?required=true&maxCdcLag=2s')).json.error.cache).toMatchObject({
+    cdcLagMs: 5000,
+  });
 });
