@@ -1,4 +1,5 @@
 import { CacheUnavailableError } from '../errors.js';
+import { messageOf } from '../message-of.js';
 import { type Arguments, COMMON_FLAGS, type Flag, HELP, parseArguments } from './arguments.js';
 import { type Command, EXIT, UsageError } from './command.js';
 import { doctor } from './commands/doctor.js';
@@ -77,5 +78,5 @@ function prepare(command: Command, args: Arguments): ReturnType<Command['prepare
 function reasonOf(error: unknown): string {
   if (error instanceof CacheUnavailableError) return reasonOf(error.cause);
   if (error instanceof AggregateError) return reasonOf(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  return messageOf(error);
 }

@@ -2,6 +2,7 @@ import { Logger } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../clock.js';
 import type { CacheEvent } from '../engine/monitor.js';
+import { messageOf } from '../message-of.js';
 
 const QUIET_MS = 60_000;
 const MAX_TOPICS = 1000;
@@ -52,8 +53,4 @@ export class EventLogger {
     this.logger.warn(earlier?.skipped ? `${text} (and ${earlier.skipped} more like it)` : text);
     return true;
   }
-}
-
-function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -1,5 +1,5 @@
 import { parseExactJson } from '../../codec/exact-json.js';
-import { messageOf } from '../cdc-setup.error.js';
+import { messageOf } from '../../message-of.js';
 import type { Change } from '../change.js';
 import { canalTable, decodeCanal } from './canal.js';
 import { debeziumTable, decodeDebezium, isDebeziumMarker } from './debezium.js';

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Connection, ConnectionOptions } from 'mysql2/promise';
 import * as v from 'valibot';
-import { CdcSetupError, messageOf, refuse } from '../cdc-setup.error.js';
+import { messageOf } from '../../message-of.js';
+import { CdcSetupError, refuse } from '../cdc-setup.error.js';
 import type { Change, Gap } from '../change.js';
 import { parseOptions } from '../parse-options.js';
 import { tablesTouchedBy } from '../rules/statement.js';

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Client, ClientConfig } from 'pg';
 import * as v from 'valibot';
-import { CdcSetupError, messageOf } from '../cdc-setup.error.js';
+import { messageOf } from '../../message-of.js';
+import { CdcSetupError } from '../cdc-setup.error.js';
 import type { Change } from '../change.js';
 import { parseOptions } from '../parse-options.js';
 import { ChangeBuffer } from '../sources/change-buffer.js';

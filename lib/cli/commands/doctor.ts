@@ -1,3 +1,4 @@
+import { messageOf } from '../../message-of.js';
 import { expectAtMost } from '../arguments.js';
 import type { Command, Context } from '../command.js';
 import { bigKeys, slowLog } from '../doctor/workload.js';
@@ -64,7 +65,7 @@ async function verdictOf(checking: Promise<Verdict>): Promise<Verdict> {
   try {
     return await checking;
   } catch (error) {
-    const reason = error instanceof Error ? error.message : String(error);
+    const reason = messageOf(error);
     if (isRefusal(error)) {
       const remedy = "Run it as a user who may send that command, or see your provider's console.";
       return { level: 'not checked', message: `Redis refused: ${reason}`, remedy };

@@ -1,5 +1,6 @@
 import { Logger } from '@nestjs/common';
 import type { ApplicationConfig } from '@nestjs/core';
+import { messageOf } from '../../message-of.js';
 import { Handler } from '../handlers/handler.js';
 import type { Runtime } from '../runtime.js';
 import type { Declaration } from './declaration.js';
@@ -49,8 +50,7 @@ export class Site<Kind extends Declaration['kind'] = Declaration['kind']> {
     try {
       return work();
     } catch (cause) {
-      const message = cause instanceof Error ? cause.message : String(cause);
-      throw this.error(message.replace(`@${this.declaration.kind}: `, ''), { cause });
+      throw this.error(messageOf(cause).replace(`@${this.declaration.kind}: `, ''), { cause });
     }
   }
 

@@ -1,4 +1,5 @@
 import { Cluster, type ClusterNode, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
+import { messageOf } from '../../message-of.js';
 
 /** An ioredis client of either major version, which the app made and will close. */
 export interface OwnClient {
@@ -97,5 +98,5 @@ export function isCluster(client: Client): client is Cluster {
 /** ioredis attaches the failed command to an error, with any password or value among its arguments. */
 export function withoutCommand(error: unknown): Error {
   if (error instanceof AggregateError && error.errors[0]) return withoutCommand(error.errors[0]);
-  return new Error(error instanceof Error ? error.message : String(error));
+  return new Error(messageOf(error));
 }
