@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import type { Duration } from '../duration.js';
-import { delay, duration } from '../nest/options/fields.js';
+import { delay, duration, options } from '../nest/options/fields.js';
 import { parseOptions } from './parse-options.js';
 import { type TableRule, type TableRules, tableRulesSchema } from './rules/table-rule.js';
 import type { ChangeSource } from './sources/change-source.js';
@@ -25,7 +25,7 @@ export interface CdcSettings {
   readonly settle?: number;
 }
 
-const optionsSchema = v.strictObject({
+const optionsSchema = options({
   // Present but undefined is a mistake, which would leave the cache stale without a word.
   source: v.exactOptional(
     v.custom<ChangeSource>(
@@ -39,6 +39,6 @@ const optionsSchema = v.strictObject({
 });
 
 /** Throws `CdcSetupError`, naming each option that is unknown or invalid. */
-export function resolveCdcOptions(options: CdcOptions): CdcSettings {
-  return parseOptions('CdcModule', optionsSchema, options);
+export function resolveCdcOptions(given: CdcOptions): CdcSettings {
+  return parseOptions('CdcModule', optionsSchema, given);
 }

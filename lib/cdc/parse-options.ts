@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { problemOf } from '../nest/options/fields.js';
 import { CdcSetupError } from './cdc-setup.error.js';
 
 /** Checks the options of `owner`, and names each one that is unknown or invalid. */
@@ -9,14 +10,5 @@ export function parseOptions<Schema extends v.GenericSchema>(
 ): v.InferOutput<Schema> {
   const result = v.safeParse(schema, options, { abortPipeEarly: true });
   if (result.success) return result.output;
-  throw new CdcSetupError(
-    result.issues.map((issue) => {
-      const path = v.getDotPath(issue);
-      if (path === null)
-        return `${owner}: ${issue.kind === 'schema' ? 'needs options' : issue.message}`;
-      if (issue.type !== 'strict_object') return `${owner}: "${path}" ${issue.message}`;
-      if (issue.expected === 'never') return `${owner}: "${path}" is not an option`;
-      return `${owner}: "${path}" ${issue.input === undefined ? 'is required' : 'must be an object'}`;
-    }),
-  );
+  throw new CdcSetupError(result.issues.map((issue) => `${owner}: ${problemOf(issue)}`));
 }

@@ -176,14 +176,14 @@ describe('options', () => {
   const key = () => 1;
 
   it.each<[object, string]>([
-    [{}, '"tables" is required'],
-    [{ tables: {} }, '"tables" is empty'],
-    [{ tables, source: undefined }, '"source" must be a source'],
-    [{ tables, leas: 1 }, '"leas" is not an option'],
-    [{ tables, lease: 'soon' }, '"lease" must be a duration'],
-    [{ tables: { items: { name: 'a', key } } }, '"tables.items" must be schema.table'],
+    [{}, '`tables` is required'],
+    [{ tables: {} }, '`tables` is empty'],
+    [{ tables, source: undefined }, '`source` must be a source'],
+    [{ tables, leas: 1 }, '`leas` is not an option'],
+    [{ tables, lease: 'soon' }, '`lease` must be a duration'],
+    [{ tables: { items: { name: 'a', key } } }, '`tables.items` must be schema.table'],
     [{ tables: { [table]: { name: 'a' } } }, 'exactly one of key, keys and all'],
-    [{ tables: { [table]: { name: 'a', key: 'id' } } }, 'key" must be a function'],
+    [{ tables: { [table]: { name: 'a', key: 'id' } } }, 'key` must be a function'],
     [{ tables: { [table]: { tags: ['a'], reload: 'always' } } }, 'needs a key to reload'],
   ])('%j stop start-up', async (cdc, message) => {
     const outcome = await startInstance({ cdc: cdc as CdcOptions }).then(
@@ -194,11 +194,11 @@ describe('options', () => {
   });
 
   it.each<[() => unknown, string]>([
-    [() => mysqlBinlog({ url: undefined }), '"url" must be text'],
-    [() => mysqlBinlog({ port: 'x' }), '"port"'],
-    [() => mysqlBinlog({ username: 'a' } as object), '"username" is not an option'],
-    [() => postgresWal({ slot: 'a"b' }), '"slot" must be up to 63'],
-    [() => kafkaTopics({ brokers: ' ', topics: 'a' }), '"brokers" is empty'],
+    [() => mysqlBinlog({ url: undefined }), '`url` must be text'],
+    [() => mysqlBinlog({ port: 'x' }), '`port`'],
+    [() => mysqlBinlog({ username: 'a' } as object), '`username` is not an option'],
+    [() => postgresWal({ slot: 'a"b' }), '`slot` must be up to 63'],
+    [() => kafkaTopics({ brokers: ' ', topics: 'a' }), '`brokers` is empty'],
   ])('of a source are checked: %s', (create, message) => {
     expect(create).toThrow(message);
   });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Admin, Batch, Kafka, KafkaConfig } from 'kafkajs';
 import * as v from 'valibot';
+import { options } from '../../nest/options/fields.js';
 import { refuse } from '../cdc-setup.error.js';
 import type { Change } from '../change.js';
 import { decodeChangeMessage, type DecodeOptions } from '../messages/decode-change-message.js';
@@ -30,7 +31,7 @@ const listSchema = v.pipe(
   ),
   v.nonEmpty('is empty'),
 );
-const optionsSchema = v.strictObject({
+const optionsSchema = options({
   brokers: listSchema,
   topics: listSchema,
   groupPrefix: v.optional(textSchema, 'breakwater'),
@@ -46,8 +47,8 @@ type Ranges = Map<string, { low: bigint; high: bigint }>;
 const LOST: Change = { kind: 'gap', problem: 'Kafka no longer holds the next message to read' };
 
 /** Follows Canal or Debezium JSON messages in Kafka. Needs the package `kafkajs`. */
-export function kafkaTopics(options: KafkaTopicsOptions): ChangeSource {
-  const parsed = parseOptions('kafkaTopics', optionsSchema, options);
+export function kafkaTopics(given: KafkaTopicsOptions): ChangeSource {
+  const parsed = parseOptions('kafkaTopics', optionsSchema, given);
   const { brokers, topics, groupPrefix, driver } = parsed;
   const createClient = async (): Promise<Kafka> => {
     const { default: kafkajs } = await loadPeer(import('kafkajs'), 'kafkajs');

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Connection, ConnectionOptions } from 'mysql2/promise';
 import * as v from 'valibot';
 import { messageOf } from '../../message-of.js';
+import { options } from '../../nest/options/fields.js';
 import { CdcSetupError, refuse } from '../cdc-setup.error.js';
 import type { Change, Gap } from '../change.js';
 import { parseOptions } from '../parse-options.js';
@@ -36,7 +37,7 @@ export interface MysqlBinlogOptions extends DatabaseOptions {
   cascades?: 'refuse' | 'drop';
 }
 
-const optionsSchema = v.strictObject({
+const optionsSchema = options({
   ...databaseEntries,
   cascades: v.optional(v.picklist(['refuse', 'drop'], "must be 'refuse' or 'drop'"), 'refuse'),
 });
@@ -45,9 +46,9 @@ const optionsSchema = v.strictObject({
 const ER_FATAL_ERROR_READING_BINLOG = 1236;
 
 /** Follows the binlog of MySQL or MariaDB. Needs the packages `@vlasky/zongji` and `mysql2`. */
-export function mysqlBinlog(options: MysqlBinlogOptions | string): ChangeSource {
-  const given = typeof options === 'string' ? { url: options } : options;
-  const parsed = parseOptions('mysqlBinlog', optionsSchema, given);
+export function mysqlBinlog(given: MysqlBinlogOptions | string): ChangeSource {
+  const input = typeof given === 'string' ? { url: given } : given;
+  const parsed = parseOptions('mysqlBinlog', optionsSchema, input);
   const { url, ssl, driver, cascades, ...parts } = parsed;
   const connection: ConnectionOptions = {
     connectTimeout: CONNECT_TIMEOUT_MS,

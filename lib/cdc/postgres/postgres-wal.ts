@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { Client, ClientConfig } from 'pg';
 import * as v from 'valibot';
 import { messageOf } from '../../message-of.js';
+import { options } from '../../nest/options/fields.js';
 import { CdcSetupError } from '../cdc-setup.error.js';
 import type { Change } from '../change.js';
 import { parseOptions } from '../parse-options.js';
@@ -37,7 +38,7 @@ const plainName = v.pipe(
   v.toLowerCase(),
   v.regex(/^[a-z0-9_]{1,63}$/, 'must be up to 63 letters, digits and underscores'),
 );
-const optionsSchema = v.strictObject({
+const optionsSchema = options({
   ...databaseEntries,
   slot: v.optional(plainName),
   publication: v.optional(plainName, 'breakwater'),
@@ -59,9 +60,9 @@ interface Position {
  * Follows PostgreSQL's write-ahead log through logical replication. Needs the packages `pg` and
  * `pg-logical-replication`.
  */
-export function postgresWal(options: PostgresWalOptions | string): ChangeSource {
-  const given = typeof options === 'string' ? { url: options } : options;
-  const parsed = parseOptions('postgresWal', optionsSchema, given);
+export function postgresWal(given: PostgresWalOptions | string): ChangeSource {
+  const input = typeof given === 'string' ? { url: given } : given;
+  const parsed = parseOptions('postgresWal', optionsSchema, input);
   const { url, driver, slot: slotName, publication, ...parts } = parsed;
   const config: ClientConfig = {
     application_name: 'breakwater',

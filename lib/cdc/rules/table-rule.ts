@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { integer, oneOf } from '../../nest/options/fields.js';
+import { integer, oneOf, options } from '../../nest/options/fields.js';
 import type { Row } from '../change.js';
 import { textSchema } from '../sources/connection.js';
 
@@ -36,7 +36,7 @@ const callback = <Callback>(): v.GenericSchema<Callback, Callback> =>
 const names = v.array(textSchema, 'must be a list of text');
 
 const ruleSchema = v.pipe(
-  v.strictObject({
+  options({
     name: v.optional(textSchema),
     key: v.optional(callback<(row: Row) => unknown>()),
     keys: v.optional(callback<(row: Row) => readonly unknown[]>()),

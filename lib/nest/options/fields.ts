@@ -139,9 +139,11 @@ export function options<const Entries extends v.ObjectEntries>(
 export function parse<T>(schema: v.GenericSchema<unknown, T>, input: unknown, what: string): T {
   const result = v.safeParse(schema, input);
   if (result.success) return result.output;
-  const problems = result.issues.map((issue) => {
-    const path = v.getDotPath(issue);
-    return path ? `\`${path}\` ${issue.message}` : issue.message;
-  });
-  throw new TypeError(`${what}: ${problems.join('. ')}`);
+  throw new TypeError(`${what}: ${result.issues.map(problemOf).join('. ')}`);
+}
+
+/** What is wrong, after the name of the option. */
+export function problemOf(issue: v.BaseIssue<unknown>): string {
+  const path = v.getDotPath(issue);
+  return path ? `\`${path}\` ${issue.message}` : issue.message;
 }
