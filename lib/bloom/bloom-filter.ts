@@ -109,12 +109,18 @@ export class BloomFilter implements KeyFilter {
     const { clock } = this.engine;
     const startedAt = clock.now();
     try {
-      await buildFilter(this.engine, {
+      const keys = await buildFilter(this.engine, {
         ...{ cache, stamp, shape: this.shape, lifeMs: this.lifeMs },
         signal: AbortSignal.any([lockLost, this.stopping.signal]),
         source: () => this.settings.source.call(owner?.instance()),
         idOf: (key) => keyId(key, definition.types),
       });
+      if (keys === 0) {
+        this.report(
+          `The \`bloom.source\` of "${cache.name}" gave no key, so the filter rejects all that are not written from now on. ` +
+            'If there are rows, the source may need a tenant or a user that it does not have',
+        );
+      }
     } finally {
       this.rest(REST_PER_BUILD_TIME * (clock.now() - startedAt));
     }

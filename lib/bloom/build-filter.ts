@@ -29,9 +29,9 @@ export interface Build {
 
 /**
  * Scans the source into bitmaps here, and installs them. Keys that are written meanwhile go to the
- * store's journal, and each shard takes them over as it is installed.
+ * store's journal, and each shard takes them over as it is installed. Gives the number of keys scanned.
  */
-export async function buildFilter({ store, clock }: Engine, build: Build): Promise<void> {
+export async function buildFilter({ store, clock }: Engine, build: Build): Promise<number> {
   const { cache, shape, stamp, lifeMs } = build;
   const { filters } = store;
   const id = randomUUID();
@@ -40,23 +40,30 @@ export async function buildFilter({ store, clock }: Engine, build: Build): Promi
     for (const shard of SHARDS) void bestEffort(filters.renewBuild(cache.id, shard, id, HOLD_MS));
   });
   try {
-    for (const [shard, bitmap] of (await scan(clock, build)).entries()) {
+    const { bitmaps, count } = await scan(clock, build);
+    for (const [shard, bitmap] of bitmaps.entries()) {
       if (!(await filters.install(cache.id, shard, { build: id, stamp, shape, bitmap, lifeMs }))) {
         throw new Error('Redis lost the journal of keys that were written during the build');
       }
     }
+    return count;
   } finally {
     renewal.cancel();
   }
 }
 
-/** Each shard's bitmap of the source's keys. */
-function scan(clock: Clock, build: Build): Promise<Buffer[]> {
+/** Each shard's bitmap of the source's keys, and how many keys there were. */
+interface Scan {
+  bitmaps: Buffer[];
+  count: number;
+}
+
+function scan(clock: Clock, build: Build): Promise<Scan> {
   const { shape, signal } = build;
   const bitmaps = SHARDS.map(() => Buffer.alloc(Math.ceil(shape.bits / 8)));
   let count = 0;
   let stalled = false;
-  const read = async (): Promise<Buffer[]> => {
+  const read = async (): Promise<Scan> => {
     for await (const key of keysOf(await build.source())) {
       if (stalled) break;
       signal.throwIfAborted();
@@ -66,7 +73,7 @@ function scan(clock: Clock, build: Build): Promise<Buffer[]> {
       if (bitmap) setBits(bitmap, shape, hashes);
       if (++count % KEYS_BETWEEN_PAUSES === 0) await setImmediate();
     }
-    return bitmaps;
+    return { bitmaps, count };
   };
   return new Promise((resolve, reject) => {
     let countBefore = 0;

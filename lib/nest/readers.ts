@@ -60,6 +60,9 @@ export class Readers {
   readonly filters = new Map<string, BloomFilter>();
   /** By role and cache, since a batch reader may belong to another class than its single reader. */
   private readonly filterOwners = new Map<string, string | undefined>();
+  private readonly scoped = new Set<Cache>();
+  /** The caches whose `bloom` does not say `allScopes`. */
+  private readonly filteredForOneScope = new Set<Cache>();
   private readonly models = new Map<Cache, Models>();
   private readonly keyed = new Map<Cache, { model: Definition; reader: Reader }>();
 
@@ -177,6 +180,12 @@ export class Readers {
     role: Role,
   ): Reader {
     const { cache } = reader;
+    // A batch reader takes the scope of its single reader, which may be defined before or after it.
+    if (reader.definition.scope && (bloom || role === 'single')) this.scoped.add(cache);
+    if (bloom && !bloom.allScopes) this.filteredForOneScope.add(cache);
+    if (this.scoped.has(cache) && this.filteredForOneScope.has(cache)) {
+      throw new TypeError(NEEDS_ALL_SCOPES);
+    }
     if (!bloom) return reader;
     const claim = `${role}:${cache.name}`;
     if (this.filterOwners.has(claim) && this.filterOwners.get(claim) !== traits.owner) {
@@ -199,6 +208,10 @@ export class Readers {
 
 const NEEDS_BACKGROUND =
   'calls the method after its caller has gone, so it needs a singleton whose arguments hold no request';
+
+const NEEDS_ALL_SCOPES =
+  '`bloom.source` runs with no scope, and one filter serves every scope of the cache. ' +
+  'Make it give the keys of them all, and set `bloom.allScopes: true`';
 
 function ownerOf({ method, instance }: ReaderTraits): Owner {
   return { method, instance: () => instance?.() };

@@ -150,6 +150,14 @@ describe('a Bloom filter', () => {
     );
   });
 
+  it('reports a source that gives no key, and still learns of new rows', async () => {
+    const { instance, find } = await shop({ bloom: { source: () => [] } });
+
+    expect(problems(instance)).toEqual([expect.stringContaining('"product" gave no key')]);
+    await instance.cache.invalidate({ name: 'product', key: 7 });
+    expect([await find(7), await find(500)]).toEqual([{ id: 7 }, null]);
+  });
+
   it('gives up on a source that hangs, and tries again', async () => {
     const source = vi.fn(() => [1]).mockReturnValueOnce(new Promise(() => {}) as never);
     const { instance, clock, find, load } = await shop({ bloom: { source } });
@@ -189,5 +197,30 @@ describe('a Bloom filter', () => {
 
     provide('A');
     expect(() => provide('B')).toThrow(/provided twice/);
+  });
+});
+
+describe('a Bloom filter of a scoped cache', () => {
+  const scope = () => 'acme';
+  const bloom = { capacity: 10, source: () => [1] };
+
+  it('is refused unless its source is said to cover every scope', async () => {
+    const instance = await new Fleet({ scope }).start();
+    const define = (name: string, options: object) => () => instance.cached(name, () => 1, options);
+
+    expect(define('scoped', { bloom })).toThrow('`bloom.allScopes: true`');
+    expect(define('all', { bloom: { ...bloom, allScopes: true } })).not.toThrow();
+    expect(define('shared', { bloom, scope: false })).not.toThrow();
+  });
+
+  it.each(['before', 'after'])('is refused on a batch %s its scoped reader', async (order) => {
+    const instance = await new Fleet().start();
+    const batch = () =>
+      instance.cached('product', () => [], { bloom, keyOf: Number }, 'CachedMany');
+    const single = () => instance.cached('product', () => 1, { scope });
+    const [first, second] = order === 'before' ? [batch, single] : [single, batch];
+
+    first();
+    expect(second).toThrow('`bloom.allScopes: true`');
   });
 });

@@ -24,6 +24,8 @@ export interface BloomOptions<This = Unchecked, Key = unknown> {
   errorRate?: number;
   /** Gives every key that exists. */
   source: (this: This) => Iterable<Key> | AsyncIterable<Key> | Promise<Iterable<Key>>;
+  /** Says that `source`, which runs with no scope, gives the keys of every scope. A scoped method needs it. */
+  allScopes?: boolean;
   /** How often it is built anew, which forgets deleted keys. Default: `'1h'`. */
   rebuild?: Duration;
 }

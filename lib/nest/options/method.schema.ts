@@ -40,6 +40,7 @@ const readerFields = {
         0.001,
       ),
       source: callback,
+      allScopes: v.optional(flag),
       rebuild: v.optional(duration, '1h'),
     }),
   ),
