@@ -68,6 +68,8 @@ export class Locker {
   }
 
   private under<T>(signals: AbortSignal[], work: () => Promise<T>): Promise<T> {
+    // An earlier lock may have been lost during the wait for a later one.
+    for (const signal of signals) signal.throwIfAborted();
     const held = this.innermost();
     if (held && signals.length > 1) {
       held.context = { ...held.context, signal: AbortSignal.any(signals) };

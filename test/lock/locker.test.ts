@@ -1,5 +1,5 @@
 import { CacheUnavailableError, LockLostError, LockTimeoutError } from 'nestjs-breakwater';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { Fleet, Gate, type Instance, isPending, outage, settled } from '../support/engine/index.js';
 import { problems } from '../writes/stores.js';
 
@@ -276,6 +276,19 @@ describe('the locks of a write', () => {
       return new Promise((resolve) => (signal.onabort = () => resolve(signal.reason)));
     });
     expect(await clock.run(lost)).toEqual(new LockLostError('stock:1'));
+  });
+
+  it('do not start the work if one was lost during the wait for another', async () => {
+    const { fleet, clock, a, b } = await setUp();
+    const { gate } = await hold(a, 'stock:2');
+    failing(b, 'extend');
+    const work = vi.fn();
+    const write = lockedWrite(b, [1, 2], work, { lease: '1s' }).catch((error) => error);
+    await clock.advance(2000);
+    await gate.open();
+    expect(await clock.run(write)).toEqual(new LockLostError('stock:1'));
+    expect(work).not.toHaveBeenCalled();
+    expect(await isFree(fleet, a, 'stock:2')).toBe(true);
   });
 
   it('are only those of the targets that ask for one', async () => {
