@@ -15,6 +15,7 @@ export interface Caller {
 export class WriteTargets {
   /** Those that are known before the method runs. */
   readonly known: Target[];
+  private readonly tags: unknown;
 
   constructor(
     readonly spec: InvalidationSettings,
@@ -22,11 +23,12 @@ export class WriteTargets {
     private readonly types: TypeRegistry,
   ) {
     const { name, key, keys, all, tags } = spec;
+    this.tags = tags === undefined ? [] : this.given(tags);
     this.known = [
       ...(key === undefined ? [] : this.keyTargets([this.given(key)])),
       ...(keys === undefined ? [] : this.keyTargets(listOf(this.given(keys)))),
       ...(all && name ? [cacheTarget(name)] : []),
-      ...(tags === undefined ? [] : tagTargets(this.given(tags))),
+      ...tagTargets(this.tags),
     ];
   }
 
@@ -41,9 +43,11 @@ export class WriteTargets {
   /** What `lock` locks: the keys, or the name where they cannot be listed, or else the tags. */
   get resources(): string[] {
     const { name, all, resultKey, resultTags } = this.spec;
-    const keys = this.known.flatMap(({ key }) => (key ? [resourceOf(key.name, key.id)] : []));
+    const keys = this.known.flatMap(({ key }) =>
+      key ? [resourceOf(key.name, key.value, this.types)] : [],
+    );
     if (name) return all || (resultKey && keys.length === 0) ? [name, ...keys] : keys;
-    return [...this.known.map(({ guard }) => guard), ...(resultTags ? [ROOT_GUARD] : [])];
+    return [...[this.tags].flat().map(String), ...(resultTags ? [ROOT_GUARD] : [])];
   }
 
   /** Those that the method's result names. */

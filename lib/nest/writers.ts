@@ -1,4 +1,3 @@
-import { keyId } from '../codec/key.js';
 import { encodeVersion } from '../codec/version.js';
 import type { Method } from '../engine/read/definition.js';
 import { resourceOf } from '../lock/resource.js';
@@ -61,7 +60,7 @@ const locked: Factory = ({ writes, locker, types }, given, defaultName) => {
       const value = key?.call(self, ...args);
       if (key && value === undefined)
         throw new TypeError(`The key to lock in "${name}" is undefined`);
-      const resource = key ? resourceOf(name, keyId(value, types)) : name;
+      const resource = key ? resourceOf(name, value, types) : name;
       return locker.run(resource, writes.lockTerms(terms), (): unknown =>
         Reflect.apply(method, self, args),
       );

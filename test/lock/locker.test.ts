@@ -291,6 +291,25 @@ describe('the locks of a write', () => {
     expect(await isFree(fleet, a, 'stock:2')).toBe(true);
   });
 
+  it.each(['', 'я'.repeat(22), 'a'.repeat(200)])(
+    'lock the key %j as `withLock` does',
+    async (key) => {
+      const { clock, a, b } = await setUp();
+      await hold(a, `doc:${key}`);
+      const locked = b.writer('Locked', { name: 'doc', key: () => key, wait: 0 }, () => 'ran');
+      await expect(clock.run(locked())).rejects.toThrow(LockTimeoutError);
+      const write = b.cache.write({ name: 'doc', key, lock: { wait: 0 } }, () => 'ran');
+      await expect(clock.run(write)).rejects.toThrow(LockTimeoutError);
+    },
+  );
+
+  it.each(['new arrivals', 7])('lock the tag %j as `withLock` does', async (tag) => {
+    const { clock, a, b } = await setUp();
+    await hold(a, String(tag));
+    const write = b.cache.write({ tags: [tag], lock: { wait: 0 } }, () => 'ran');
+    await expect(clock.run(write)).rejects.toEqual(new LockTimeoutError(String(tag), 0));
+  });
+
   it('are only those of the targets that ask for one', async () => {
     const { clock, a, b } = await setUp();
     await hold(a, 'page:1');
