@@ -86,7 +86,7 @@ export class Keyspace {
     }
   }
 
-  /** When the store is full, it gives up cached values and tokens, which can be made again. */
+  /** When the store is full, it gives up the records that it keeps for each cached key. */
   private sweepOne(): void {
     const next = this.sweeper.next();
     if (next.done) {
@@ -94,7 +94,7 @@ export class Keyspace {
       return;
     }
     const [key, item] = next.value;
-    const spare = this.bytes > this.maxBytes && /^(value|token|written):/.test(key);
+    const spare = this.bytes > this.maxBytes && /^(value|token|version|written):/.test(key);
     if (spare || item.expiresAt <= this.now()) this.evict(key);
   }
 }
