@@ -64,7 +64,7 @@ export class Statistics {
     const { caches, store } = this.engine;
     const look = async (cache: Cache): Promise<void> => {
       const { depth, deadLetters } = await store.jobs.inspect(cache.id);
-      this.queues.set(cache, { queueDepth: depth, deadLetters: deadLetters.length });
+      this.queues.set(cache, { queueDepth: depth, deadLetters });
     };
     await bestEffort(Promise.all([...caches.values()].filter(({ reader }) => reader).map(look)));
   }

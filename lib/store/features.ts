@@ -57,12 +57,6 @@ export type JobOutcome =
   | { status: 'postponed' | 'failed'; retryInMs: number }
   | { status: 'dead'; reason: string };
 
-/** A job that was given up. */
-export interface DeadLetter {
-  id: string;
-  reason: string;
-}
-
 /** The topic on which workers hear of new jobs. */
 export function jobsTopic(cache: string): string {
   return `jobs:${cache}`;
@@ -79,7 +73,7 @@ export interface Jobs {
   take(cache: string, holdMs: number): Promise<Job | { dueInMs: number | undefined }>;
   renew(cache: string, job: Job, holdMs: number): Promise<void>;
   finish(cache: string, job: Job, outcome: JobOutcome): Promise<void>;
-  inspect(cache: string): Promise<{ depth: number; deadLetters: DeadLetter[] }>;
+  inspect(cache: string): Promise<{ depth: number; deadLetters: number }>;
 }
 
 /** A lock that this instance holds. */

@@ -50,3 +50,13 @@ it('does so for payloads that are stored after the earlier ones were evicted', a
   await push('2');
   expect(await keys()).toEqual(['jobs', 'waiting']);
 });
+
+it('lists dead letters under the documented key, newest first', async () => {
+  const reason = 'It said "no"\n😀';
+  for (const id of ['1', '2']) {
+    await push(id);
+    await store.jobs.finish('price', await take(), { status: 'dead', reason });
+  }
+  const letters = await redis.admin.lrange('shop:queue1:{price}:dead', 0, -1);
+  expect(letters.map((text) => JSON.parse(text))).toEqual(['2', '1'].map((id) => ({ id, reason })));
+});

@@ -39,7 +39,10 @@ describe('a job', () => {
     const pauses = times.slice(1).map((time, n) => time - times[n]!);
     expect(pauses).toHaveLength(4);
     pauses.forEach((pause, n) => expect(pause).toBeGreaterThanOrEqual(100 * 2 ** n));
-    expect(await queue()).toEqual({ depth: 0, deadLetters: [{ id: '1', reason: 'RangeError' }] });
+    expect(await queue()).toEqual({ depth: 0, deadLetters: 1 });
+    expect(instance.events).toContainEqual(
+      expect.objectContaining({ source: 'queue', cache: 'price', error: expect.any(RangeError) }),
+    );
     expect(problems(instance)).toEqual(['A reload of "price" was given up after 5 attempts']);
   });
 
@@ -98,7 +101,7 @@ describe('a job', () => {
     await write(1);
     await clock.advance(60_000);
     expect(instance.counters('price').loads).toBe(0);
-    expect(await queue()).toEqual({ depth: 0, deadLetters: [] });
+    expect(await queue()).toEqual({ depth: 0, deadLetters: 0 });
   });
 });
 

@@ -57,9 +57,7 @@ onBothStores((pair) => {
     const [a, b] = await pair({ strategy: 'queued', queue: { attempts: 2 } });
     b.cached('price', () => Promise.reject(new RangeError('No')));
     await a.cache.invalidate({ name: 'price', key: 1 });
-    await expect
-      .poll(() => queueOf(a))
-      .toEqual({ depth: 0, deadLetters: [{ id: '1', reason: 'RangeError' }] });
+    await expect.poll(() => queueOf(a)).toEqual({ depth: 0, deadLetters: 1 });
     expect(b.counters('price').loads).toBe(2);
   });
 });

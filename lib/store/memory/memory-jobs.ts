@@ -1,11 +1,4 @@
-import {
-  type DeadLetter,
-  type Job,
-  type JobOutcome,
-  type Jobs,
-  jobsTopic,
-  MAX_DEAD_LETTERS,
-} from '../features.js';
+import { type Job, type JobOutcome, type Jobs, jobsTopic, MAX_DEAD_LETTERS } from '../features.js';
 import type { Keyspace, Table } from './keyspace.js';
 import type { MemoryBus } from './memory-bus.js';
 
@@ -25,18 +18,20 @@ interface Queue {
   oldest: Iterator<string, undefined>;
   /** Jobs that run or await a retry, and when they go back to waiting. */
   due: Map<string, number>;
-  deadLetters: DeadLetter[];
 }
 
 /** The reload queues of the embedded store. */
 export class MemoryJobs implements Jobs {
   private readonly queues: Table<Queue>;
+  /** Only their number, since nothing outside the process could read them. */
+  private readonly deadLetters: Table<number>;
 
   constructor(
     private readonly keyspace: Keyspace,
     private readonly bus: MemoryBus,
   ) {
     this.queues = keyspace.table('queue');
+    this.deadLetters = keyspace.table('dead');
   }
 
   push(cache: string, id: string, payload: Buffer, maxJobs: number): Promise<boolean> {
@@ -78,7 +73,7 @@ export class MemoryJobs implements Jobs {
   }
 
   finish(cache: string, { id, claim }: Job, outcome: JobOutcome): Promise<void> {
-    const { jobs, waiting, due, deadLetters } = this.queue(cache);
+    const { jobs, waiting, due } = this.queue(cache);
     const job = jobs.get(id);
     if (job?.claim !== claim || !due.delete(id)) return Promise.resolve();
     job.claim = undefined;
@@ -88,8 +83,8 @@ export class MemoryJobs implements Jobs {
       return Promise.resolve();
     }
     if (outcome.status === 'dead') {
-      deadLetters.unshift({ id, reason: outcome.reason });
-      deadLetters.splice(MAX_DEAD_LETTERS);
+      const count = Math.min((this.deadLetters.get(cache) ?? 0) + 1, MAX_DEAD_LETTERS);
+      this.deadLetters.set(cache, count);
     }
     job.failures = 0;
     if (job.again) waiting.add(id);
@@ -97,9 +92,9 @@ export class MemoryJobs implements Jobs {
     return Promise.resolve();
   }
 
-  inspect(cache: string): Promise<{ depth: number; deadLetters: DeadLetter[] }> {
-    const { jobs, deadLetters } = this.queue(cache);
-    return Promise.resolve({ depth: jobs.size, deadLetters: [...deadLetters] });
+  inspect(cache: string): Promise<{ depth: number; deadLetters: number }> {
+    const depth = this.queues.get(cache)?.jobs.size ?? 0;
+    return Promise.resolve({ depth, deadLetters: this.deadLetters.get(cache) ?? 0 });
   }
 
   private queue(cache: string): Queue {
@@ -111,7 +106,6 @@ export class MemoryJobs implements Jobs {
         waiting,
         oldest: waiting.values(),
         due: new Map(),
-        deadLetters: [],
       };
       this.queues.set(cache, queue);
     }

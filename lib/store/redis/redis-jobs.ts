@@ -1,11 +1,4 @@
-import {
-  type DeadLetter,
-  type Job,
-  type JobOutcome,
-  type Jobs,
-  jobsTopic,
-  MAX_DEAD_LETTERS,
-} from '../features.js';
+import { type Job, type JobOutcome, type Jobs, jobsTopic, MAX_DEAD_LETTERS } from '../features.js';
 import type { Names } from './names.js';
 import { runnerOf, script } from './script.js';
 import type { Server } from './server.js';
@@ -13,7 +6,7 @@ import type { Server } from './server.js';
 /*
  * `waiting` is a list of ids. `due` holds the ids that run or await a retry, by when they go back
  * to it. `jobs` is a hash of each id's payload, and under `<id> <field>` its failures, its worker's
- * claim, and whether it was pushed again while it ran.
+ * claim, and whether it was pushed again while it ran. `dead` is a list for operators to read.
  */
 const KEYS = ['waiting', 'due', 'jobs', 'dead'] as const;
 
@@ -134,7 +127,7 @@ const INSPECT = script({
   args: [],
   helpers: QUEUES,
   lua: `
-  return { depth(waiting, due), redis.call('LRANGE', dead, 0, -1) }`,
+  return { depth(waiting, due), redis.call('LLEN', dead) }`,
 });
 
 /** The reload queues of the Redis store. */
@@ -176,9 +169,9 @@ export class RedisJobs implements Jobs {
     await this.run.finish(this.keys(cache), [id, claim, outcome.status, retryInMs, reason]);
   }
 
-  async inspect(cache: string): Promise<{ depth: number; deadLetters: DeadLetter[] }> {
-    const [depth, letters] = (await this.run.inspect(this.keys(cache), [])) as [number, Buffer[]];
-    return { depth, deadLetters: letters.map((text) => JSON.parse(text.toString()) as DeadLetter) };
+  async inspect(cache: string): Promise<{ depth: number; deadLetters: number }> {
+    const [depth, deadLetters] = (await this.run.inspect(this.keys(cache), [])) as [number, number];
+    return { depth, deadLetters };
   }
 
   private keys(cache: string): [string, string, string, string] {
