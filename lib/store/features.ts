@@ -65,6 +65,12 @@ export function jobsTopic(cache: string): string {
 /** How many dead letters each queue keeps. */
 export const MAX_DEAD_LETTERS = 1000;
 
+/** How long a queue's dead letters outlive the last of them. */
+export const DEAD_LETTER_MS = 7 * 24 * 60 * 60 * 1000;
+
+/** A queue that no instance works on goes away: its jobs only reload what a reader can load. */
+export const UNSERVED_QUEUE_MS = 60 * 60 * 1000;
+
 /** One queue of reload jobs for each cache. */
 export interface Jobs {
   /** Merges into a job of that id that waits, and follows one that runs. False if full. */

@@ -1,8 +1,14 @@
 import { expect, it } from 'vitest';
-import { type Job, jobsTopic, MAX_DEAD_LETTERS } from '../../lib/store/features.js';
-import { BRIEF, bytes, listen, LONG, type Open, outlastBrief } from './subject.js';
+import {
+  DEAD_LETTER_MS,
+  type Job,
+  jobsTopic,
+  MAX_DEAD_LETTERS,
+  UNSERVED_QUEUE_MS,
+} from '../../lib/store/features.js';
+import { type AgeQueues, BRIEF, bytes, listen, LONG, type Open, outlastBrief } from './subject.js';
 
-export function jobsContract(open: Open) {
+export function jobsContract(open: Open, age: AgeQueues) {
   async function setUp() {
     const store = await open();
     const { jobs } = store;
@@ -77,6 +83,38 @@ export function jobsContract(open: Open) {
     expect(job).toMatchObject({ id: 'a', failures });
     await jobs.finish('c', job, { status, retryInMs: LONG });
     expect(await take()).toEqual({ dueInMs: expect.closeTo(LONG, -5) });
+  });
+
+  it('drops a queue that no worker takes from, however often it is pushed to', async () => {
+    const { store, push, take, depth } = await setUp();
+    await push('a', 2);
+    await age(store, UNSERVED_QUEUE_MS - LONG);
+    expect([await push('b', 2), await push('c', 2)]).toEqual([true, false]);
+    await age(store, LONG + 1);
+    expect(await depth()).toBe(0);
+    expect(await push('b', 2)).toBe(true);
+    expect(await take()).toMatchObject({ id: 'b' });
+  });
+
+  it('keeps a queue for as long as a worker takes from it', async () => {
+    const { store, jobs, push, take } = await setUp();
+    for (const id of ['a', 'b']) await push(id);
+    for (const id of ['a', 'b']) {
+      await age(store, UNSERVED_QUEUE_MS - LONG);
+      const job = await take();
+      expect(job).toMatchObject({ id });
+      await jobs.finish('c', job, { status: 'done' });
+    }
+  });
+
+  it('keeps dead letters longer than their queue, but not for ever', async () => {
+    const { store, jobs, push, take } = await setUp();
+    await push('a');
+    await jobs.finish('c', await take(), { status: 'dead', reason: 'Error' });
+    await age(store, DEAD_LETTER_MS - LONG);
+    expect((await jobs.inspect('c')).deadLetters).toBe(1);
+    await age(store, LONG + 1);
+    expect((await jobs.inspect('c')).deadLetters).toBe(0);
   });
 
   it('counts dead letters, up to a limit', async () => {

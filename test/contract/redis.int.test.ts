@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe } from 'vitest';
 import { deploy, type Deployment, TOPOLOGIES } from '../store/deployments.js';
-import { openStore } from '../store/open-store.js';
+import { ageQueues, openStore } from '../store/open-store.js';
 import { storeContract } from './store.contract.js';
 
 describe.each(TOPOLOGIES)('%s', (topology) => {
@@ -8,5 +8,8 @@ describe.each(TOPOLOGIES)('%s', (topology) => {
   beforeAll(async () => void (deployment = await deploy[topology]()));
   afterAll(() => deployment.stop());
 
-  storeContract(() => openStore(deployment.redis));
+  storeContract(
+    () => openStore(deployment.redis),
+    (store, ms) => ageQueues(deployment.primaries(), store, ms),
+  );
 });

@@ -6,17 +6,17 @@ import { guardsContract } from './guards.contract.js';
 import { jobsContract } from './jobs.contract.js';
 import { locksContract } from './locks.contract.js';
 import { offersContract } from './offers.contract.js';
-import type { Open } from './subject.js';
+import type { AgeQueues, Open } from './subject.js';
 import { talliesContract } from './tallies.contract.js';
 
 /** What the engine relies on, whichever store it runs on. */
-export function storeContract(open: Open) {
+export function storeContract(open: Open, ageQueues: AgeQueues) {
   describe('entries', () => entriesContract(open));
   describe('guards', () => guardsContract(open));
   describe('offers', () => offersContract(open));
   describe('bus', () => busContract(open));
   describe('filters', () => filtersContract(open));
-  describe('jobs', () => jobsContract(open));
+  describe('jobs', () => jobsContract(open, ageQueues));
   describe('locks', () => locksContract(open));
   describe('counters, rates and checkpoints', () => talliesContract(open));
 }

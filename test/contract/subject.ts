@@ -7,6 +7,9 @@ import type { Store } from '../../lib/store/store.js';
 /** Gives an empty store, for the length of the test. */
 export type Open = () => Promise<Store>;
 
+/** Brings the expiry of a store's queues closer by `ms`, which is too long to wait for. */
+export type AgeQueues = (store: Store, ms: number) => unknown;
+
 /** No test waits for this to pass, and none is too slow for it. */
 export const LONG = 600_000;
 /** Tests poll until this has passed. Renewing for it shows that a renewal sets the deadline. */

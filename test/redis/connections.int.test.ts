@@ -5,7 +5,7 @@ import { Cached, type RedisConnection } from 'nestjs-breakwater';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { parseInfo } from '../../lib/store/redis/info.js';
 import { storeContract } from '../contract/store.contract.js';
-import { openStore } from '../store/open-store.js';
+import { ageQueues, openStore } from '../store/open-store.js';
 import {
   type RedisCluster,
   type RedisServer,
@@ -91,7 +91,10 @@ describe('an ACL user with the rules in docs/deployment.md', () => {
     expect((await reader.cache.explain('row', 1)).state).toBe('invalidated');
   });
 
-  storeContract(() => openStore(redis.url, { prefix: `shop:${++stores}` }));
+  storeContract(
+    () => openStore(redis.url, { prefix: `shop:${++stores}` }),
+    (store, ms) => ageQueues([redis], store, ms),
+  );
 
   it.each(['+info', '+time', '+subscribe', '+publish', '+eval', '&shop:*', '~shop:*'])(
     'is refused at start-up without %s',

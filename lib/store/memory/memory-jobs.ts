@@ -1,4 +1,12 @@
-import { type Job, type JobOutcome, type Jobs, jobsTopic, MAX_DEAD_LETTERS } from '../features.js';
+import {
+  DEAD_LETTER_MS,
+  type Job,
+  type JobOutcome,
+  type Jobs,
+  jobsTopic,
+  MAX_DEAD_LETTERS,
+  UNSERVED_QUEUE_MS,
+} from '../features.js';
 import type { Keyspace, Table } from './keyspace.js';
 import type { MemoryBus } from './memory-bus.js';
 
@@ -43,12 +51,16 @@ export class MemoryJobs implements Jobs {
     }
     if (jobs.size >= maxJobs) return Promise.resolve(false);
     jobs.set(id, { payload, failures: 0 });
-    if (waiting.add(id).size === 1) this.bus.wake(jobsTopic(cache));
+    if (waiting.add(id).size === 1) {
+      this.queues.expire(cache, UNSERVED_QUEUE_MS);
+      this.bus.wake(jobsTopic(cache));
+    }
     return Promise.resolve(true);
   }
 
   take(cache: string, holdMs: number): Promise<Job | { dueInMs: number | undefined }> {
     const { jobs, waiting, oldest, due } = this.queue(cache);
+    this.queues.expire(cache, UNSERVED_QUEUE_MS);
     const now = this.keyspace.now();
     let dueInMs: number | undefined;
     for (const [id, dueAt] of due) {
@@ -84,7 +96,7 @@ export class MemoryJobs implements Jobs {
     }
     if (outcome.status === 'dead') {
       const count = Math.min((this.deadLetters.get(cache) ?? 0) + 1, MAX_DEAD_LETTERS);
-      this.deadLetters.set(cache, count);
+      this.deadLetters.set(cache, count, DEAD_LETTER_MS);
     }
     job.failures = 0;
     if (job.again) waiting.add(id);
@@ -107,7 +119,7 @@ export class MemoryJobs implements Jobs {
         oldest: waiting.values(),
         due: new Map(),
       };
-      this.queues.set(cache, queue);
+      this.queues.set(cache, queue, UNSERVED_QUEUE_MS);
     }
     return queue;
   }

@@ -1,4 +1,12 @@
-import { type Job, type JobOutcome, type Jobs, jobsTopic, MAX_DEAD_LETTERS } from '../features.js';
+import {
+  DEAD_LETTER_MS,
+  type Job,
+  type JobOutcome,
+  type Jobs,
+  jobsTopic,
+  MAX_DEAD_LETTERS,
+  UNSERVED_QUEUE_MS,
+} from '../features.js';
 import type { Names } from './names.js';
 import { runnerOf, script } from './script.js';
 import type { Server } from './server.js';
@@ -10,13 +18,9 @@ import type { Server } from './server.js';
  */
 const KEYS = ['waiting', 'due', 'jobs', 'dead'] as const;
 
-/** A queue that no instance works on goes away: its jobs only reload what a reader can load. */
-const UNSERVED_MS = 60 * 60 * 1000;
-const DEAD_LETTER_MS = 7 * 24 * 60 * 60 * 1000;
-
 const QUEUES = `
 local function served(...)
-  for _, key in ipairs({ ... }) do redis.call('PEXPIRE', key, ${UNSERVED_MS}) end
+  for _, key in ipairs({ ... }) do redis.call('PEXPIRE', key, ${UNSERVED_QUEUE_MS}) end
 end
 
 local function depth(waiting, due)
