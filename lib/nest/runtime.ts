@@ -115,6 +115,11 @@ export class Runtime implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
     return counter;
   }
 
+  /** Sends what every counter has added so far. */
+  async flushCounters(): Promise<void> {
+    await Promise.all([...this.counters.values()].map((counter) => counter.flush()));
+  }
+
   async onApplicationBootstrap(): Promise<void> {
     this.bootstrapped = true;
     this.reporter.start();

@@ -8,7 +8,11 @@ import type { CacheName } from '../nest/cache-service.options.js';
 import { delay, name as nameField, parse } from '../nest/options/fields.js';
 import type { Runtime } from '../nest/runtime.js';
 import { CACHE_RUNTIME } from '../nest/tokens.js';
+import { MemoryStore } from '../store/memory/memory-store.js';
 import { TestClock } from './test-clock.js';
+
+const USE_TESTING_MODULE =
+  'Import CachingTestingModule.forRoot(), or pass the builder to CachingTestingModule.override().';
 
 interface Counts {
   hits: number;
@@ -17,11 +21,13 @@ interface Counts {
 
 /** A test's view of its app's cache: it counts hits and loads, and moves the cache's clock. */
 export class TestCache {
+  private readonly runtime: Runtime;
   private readonly engine: Engine;
 
   /** @param app A compiled testing module, or an app made from one. */
   constructor(app: Pick<INestApplicationContext, 'get'>) {
-    this.engine = app.get<Runtime>(CACHE_RUNTIME).engine;
+    this.runtime = app.get<Runtime>(CACHE_RUNTIME);
+    this.engine = this.runtime.engine;
   }
 
   /** How many reads were answered by a stored value: of one cache, or of all. */
@@ -53,9 +59,7 @@ export class TestCache {
   async advance(duration: Duration): Promise<void> {
     const { clock } = this.engine;
     if (!(clock instanceof TestClock)) {
-      throw new Error(
-        'This app runs on real time. Import CachingTestingModule.forRoot(), or pass the builder to CachingTestingModule.override().',
-      );
+      throw new Error(`This app runs on real time. ${USE_TESTING_MODULE}`);
     }
     await this.settle();
     await clock.advance(parse(delay, duration, 'advance'), () => this.settle());
@@ -65,6 +69,18 @@ export class TestCache {
   async settle(): Promise<void> {
     await setImmediate();
     await this.engine.background.idle();
+  }
+
+  /** Empties the cache between tests. Unlike `CacheService.clear`, it forgets versions and counters too. */
+  async clear(): Promise<void> {
+    const { store } = this.engine;
+    if (!(store instanceof MemoryStore)) {
+      throw new Error(`This app runs on Redis. ${USE_TESTING_MODULE}`);
+    }
+    await this.settle();
+    await this.runtime.flushCounters();
+    await this.runtime.writes.clear();
+    store.forgetHistory();
   }
 
   private async expect<Result>(

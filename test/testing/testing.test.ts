@@ -120,6 +120,23 @@ describe('TestCache', () => {
     expect(await cache.expectHit(() => app.get(Home).page())).toBe(3);
   });
 
+  it('clears entries, versions and counters, flushed or not', async () => {
+    const { app, products, cache } = await open(standalone());
+    const service = app.get(CacheService);
+    const views = service.counter('views');
+    await products.find(1);
+    await service.set('price', 1, 'new', { version: 5 });
+    views.add(1);
+    await views.flush();
+    views.add(1);
+
+    await cache.clear();
+
+    await cache.expectLoad(() => products.find(1));
+    expect(await service.set('price', 1, 'first', { version: 1 })).toBe(true);
+    expect(await views.get(1)).toBe(0);
+  });
+
   it('lets waits end in real time when nobody advances the clock', async () => {
     const { app } = await open(standalone());
     const service = app.get(CacheService);

@@ -46,6 +46,13 @@ export class MemoryStore implements Store {
     return this.keyspace.now();
   }
 
+  /** Forgets what outlives an invalidation of everything: counts and version marks. */
+  forgetHistory(): void {
+    this.counters.clear();
+    for (const key of this.keyspace.keys())
+      if (key.startsWith('version:')) this.keyspace.evict(key);
+  }
+
   open(): Promise<void> {
     return Promise.resolve();
   }

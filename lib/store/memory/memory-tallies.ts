@@ -18,6 +18,11 @@ export class MemoryCounters implements Counters {
     return Promise.resolve();
   }
 
+  /** Sets every count to zero. */
+  clear(): void {
+    this.counts.clear();
+  }
+
   read(counter: string, _shard: number, id: string): Promise<number> {
     return Promise.resolve(this.counts.get(`${counter}:${id}`) ?? 0);
   }
