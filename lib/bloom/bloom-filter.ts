@@ -14,6 +14,8 @@ const CHECK_MS = { soonest: 250, latest: 60_000, whileBlocked: 1000, afterFailur
 const BUILD_LEASE_MS = 10_000;
 /** A cache that is dropped again and again spends at most a fifth of the time scanning. */
 const REST_PER_BUILD_TIME = 4;
+/** The time that a failed build took may have been spent waiting, not scanning. */
+const LONGEST_REST_AFTER_FAILURE_MS = 60_000;
 
 /** How a cache's Bloom filter is sized and fed. */
 export interface BloomSettings {
@@ -108,6 +110,7 @@ export class BloomFilter implements KeyFilter {
     const { cache, definition, owner } = this.reader;
     const { clock } = this.engine;
     const startedAt = clock.now();
+    const restMs = (): number => REST_PER_BUILD_TIME * (clock.now() - startedAt);
     try {
       const keys = await buildFilter(this.engine, {
         ...{ cache, stamp, shape: this.shape, lifeMs: this.lifeMs },
@@ -115,14 +118,16 @@ export class BloomFilter implements KeyFilter {
         source: () => this.settings.source.call(owner?.instance()),
         idOf: (key) => keyId(key, definition.types),
       });
+      this.rest(restMs());
       if (keys === 0) {
         this.report(
           `The \`bloom.source\` of "${cache.name}" gave no key, so the filter rejects all that are not written from now on. ` +
             'If there are rows, the source may need a tenant or a user that it does not have',
         );
       }
-    } finally {
-      this.rest(REST_PER_BUILD_TIME * (clock.now() - startedAt));
+    } catch (error) {
+      this.rest(Math.min(restMs(), LONGEST_REST_AFTER_FAILURE_MS));
+      throw error;
     }
   }
 

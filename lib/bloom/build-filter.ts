@@ -12,6 +12,7 @@ export const SHARDS = Array.from({ length: FILTER_SHARDS }, (_, shard) => shard)
 const HOLD_MS = 30_000;
 /** A source that hangs would otherwise keep every instance from ever building the filter. */
 const STALL_MINUTES = 10;
+const STALL_MS = STALL_MINUTES * 60_000;
 /** A source that never waits would otherwise hold the event loop for the whole build. */
 const KEYS_BETWEEN_PAUSES = 2000;
 
@@ -62,10 +63,12 @@ function scan(clock: Clock, build: Build): Promise<Scan> {
   const { shape, signal } = build;
   const bitmaps = SHARDS.map(() => Buffer.alloc(Math.ceil(shape.bits / 8)));
   let count = 0;
+  let lastKeyAt = clock.now();
   let stalled = false;
   const read = async (): Promise<Scan> => {
     for await (const key of keysOf(await build.source())) {
       if (stalled) break;
+      lastKeyAt = clock.now();
       signal.throwIfAborted();
       if (key === undefined) throw new TypeError('`bloom.source` gave undefined as a key');
       const { shard, hashes } = fingerprint(build.idOf(key));
@@ -76,14 +79,13 @@ function scan(clock: Clock, build: Build): Promise<Scan> {
     return { bitmaps, count };
   };
   return new Promise((resolve, reject) => {
-    let countBefore = 0;
-    const watchdog = every(clock, STALL_MINUTES * 60_000, () => {
-      stalled = count === countBefore;
-      countBefore = count;
-      if (!stalled) return;
-      watchdog.cancel();
-      reject(new Error(`\`bloom.source\` gave no key for ${STALL_MINUTES} minutes`));
-    });
+    const check = (): void => {
+      const leftMs = lastKeyAt + STALL_MS - clock.now();
+      stalled = leftMs <= 0;
+      if (stalled) reject(new Error(`\`bloom.source\` gave no key for ${STALL_MINUTES} minutes`));
+      else watchdog = clock.background(leftMs, check);
+    };
+    let watchdog = clock.background(STALL_MS, check);
     void read()
       .then(resolve, reject)
       .finally(() => watchdog.cancel());

@@ -158,13 +158,20 @@ describe('a Bloom filter', () => {
     expect([await find(7), await find(500)]).toEqual([{ id: 7 }, null]);
   });
 
-  it('gives up on a source that hangs, and tries again', async () => {
-    const source = vi.fn(() => [1]).mockReturnValueOnce(new Promise(() => {}) as never);
+  it('gives up on a source that hangs for 10 minutes, and tries again a minute later', async () => {
+    async function* hanging() {
+      yield 1;
+      await new Promise(() => {});
+    }
+    const source = vi.fn((): unknown => [1]).mockImplementationOnce(hanging);
     const { instance, clock, find, load } = await shop({ bloom: { source } });
 
-    await clock.advance(51 * 60_000);
-
+    await clock.advance(10 * 60_000 - 3000);
+    expect(problems(instance)).toEqual([]);
+    await clock.advance(3000);
     expect(problems(instance)).toEqual(['The Bloom filter of "product" could not be built']);
+
+    await clock.advance(60_000);
     expect(await find(500)).toBeNull();
     expect(load).not.toHaveBeenCalled();
   });
