@@ -25,16 +25,8 @@ export interface BloomSettings {
   source: (this: unknown) => unknown;
 }
 
-/** What this instance last saw of a filter. */
-export interface BloomStatus {
-  ready: boolean;
-  /** The share of absent keys that it lets through. */
-  errorRate: number;
-}
-
 /** Turns away keys that the origin has never had, and keeps the filter that knows them built. */
 export class BloomFilter implements KeyFilter {
-  status: BloomStatus = { ready: false, errorRate: 1 };
   private readonly shape: FilterShape;
   private readonly lifeMs: number;
   private readonly stopping = new AbortController();
@@ -152,8 +144,8 @@ export class BloomFilter implements KeyFilter {
         valid && shard.shape.bits >= this.shape.bits ? Math.min(builtAt, shard.builtAt) : -Infinity;
       errorRate += (valid ? errorRateOf(shard.shape, shard.bitsSet) : 1) / shards.length;
     }
-    this.status = { ready: builtAt > -Infinity, errorRate };
-    if (this.status.ready && errorRate > 2 * this.settings.errorRate) {
+    const ready = builtAt > -Infinity;
+    if (ready && errorRate > 2 * this.settings.errorRate) {
       this.report(
         `The Bloom filter of "${cache.name}" is overfull: it lets ${(100 * errorRate).toPrecision(2)}% ` +
           `of absent keys through. Raise \`bloom.capacity\``,

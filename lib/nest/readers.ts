@@ -56,8 +56,6 @@ export interface Upkeep {
 
 /** Turns the options of reading decorators, and of `CacheService`, into the engine's readers. */
 export class Readers {
-  readonly hotKeys = new Map<string, HotKeys>();
-  readonly filters = new Map<string, BloomFilter>();
   /** By role and cache, since a batch reader may belong to another class than its single reader. */
   private readonly filterOwners = new Map<string, string | undefined>();
   private readonly scoped = new Set<Cache>();
@@ -138,7 +136,6 @@ export class Readers {
     const definition = definitionOf(this.defaults, given, traits);
     const settings = { refreshMs: refresh, idleMs: idle, maxKeys, warm };
     const hotKeys = new HotKeys(this.engine, cache, definition, ownerOf(traits), settings);
-    this.hotKeys.set(cache.name, hotKeys);
     this.keep(hotKeys);
     return this.shield(hotKeys.reader, given, traits, 'single');
   }
@@ -200,7 +197,6 @@ export class Readers {
       rebuildMs: bloom.rebuild,
     });
     cache.filter = filter;
-    this.filters.set(cache.name, filter);
     this.keep(filter);
     return reader;
   }

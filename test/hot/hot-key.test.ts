@@ -11,8 +11,7 @@ async function shop(options: object = {}, module: object = {}) {
   const load = vi.fn(async (_key?: unknown): Promise<unknown> => db.version);
   const home = instance.cached('home', load, { refresh: '10s', ttl: '1s', ...options }, 'HotKey');
   await settled();
-  const hotKeys = () => instance.runtime.readers.hotKeys.get('home')?.size;
-  return { fleet, clock: fleet.clock, instance, db, load, home, hotKeys };
+  return { fleet, clock: fleet.clock, instance, db, load, home };
 }
 
 describe('@HotKey', () => {
@@ -131,21 +130,22 @@ describe('@HotKey', () => {
   });
 
   it('retires a key that nobody reads, and takes it back at the next read', async () => {
-    const { clock, db, home, load, hotKeys } = await shop({ idle: '25s' });
+    const { clock, db, home, load } = await shop({ idle: '25s' });
     await Promise.all([home('idle'), home('busy')]);
     for (let left = 20; left > 0; left--) await clock.advance(10_000).then(() => home('busy'));
 
-    expect(hotKeys()).toBe(1);
     expect(load.mock.calls.filter(([key]) => key === 'idle')).toHaveLength(3);
     db.version = 2;
     expect(await home('idle')).toBe(2);
-    expect(hotKeys()).toBe(2);
+    load.mockClear();
+    await clock.advance(11_000);
+    expect(load).toHaveBeenCalledWith('idle');
   });
 
   it('caches keys past `maxKeys` in the ordinary way', async () => {
-    const { clock, db, home, load, hotKeys } = await shop({ maxKeys: 2 });
+    const { clock, db, home, load } = await shop({ maxKeys: 2 });
     for (const id of [1, 2, 3, 3]) await home(id);
-    expect([hotKeys(), load.mock.calls.length]).toEqual([2, 3]);
+    expect(load).toHaveBeenCalledTimes(3);
 
     db.version = 2;
     await clock.advance(2000);
@@ -154,13 +154,15 @@ describe('@HotKey', () => {
   });
 
   it('gives no lasting place to absent keys, or to those that never load', async () => {
-    const { clock, home, load, hotKeys } = await shop();
+    const { clock, home, load } = await shop();
     load.mockImplementation(async (key) => (key === 'absent' ? null : Promise.reject(Error())));
     await Promise.allSettled([home('absent'), home('junk')]);
 
     await clock.advance(1000);
+    load.mockClear();
+    await clock.advance(60_000);
 
-    expect(hotKeys()).toBe(0);
+    expect(load).not.toHaveBeenCalled();
   });
 
   it('lets the old value expire when `unless` keeps the new ones out', async () => {
