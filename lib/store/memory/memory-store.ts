@@ -2,12 +2,14 @@ import type { Clock } from '../../clock.js';
 import type { Store } from '../store.js';
 import { Keyspace } from './keyspace.js';
 import { MemoryBus } from './memory-bus.js';
+import { MemoryCheckpoints } from './memory-checkpoints.js';
+import { MemoryCounters } from './memory-counters.js';
 import { MemoryEntries } from './memory-entries.js';
 import { MemoryFilters } from './memory-filters.js';
 import { MemoryGuards } from './memory-guards.js';
 import { MemoryJobs } from './memory-jobs.js';
 import { MemoryLocks } from './memory-locks.js';
-import { MemoryCheckpoints, MemoryCounters, MemoryRates } from './memory-tallies.js';
+import { MemoryRates } from './memory-rates.js';
 import { MemoryTelemetry } from './memory-telemetry.js';
 
 const DEFAULT_MAX_BYTES = 256 * 1024 * 1024;

@@ -2,12 +2,14 @@ import type { Store } from '../store.js';
 import { type Client, isCluster } from './connect.js';
 import { Names } from './names.js';
 import { RedisBus } from './redis-bus.js';
+import { RedisCheckpoints } from './redis-checkpoints.js';
+import { RedisCounters } from './redis-counters.js';
 import { RedisEntries } from './redis-entries.js';
 import { RedisFilters } from './redis-filters.js';
 import { RedisGuards } from './redis-guards.js';
 import { RedisJobs } from './redis-jobs.js';
 import { RedisLocks } from './redis-locks.js';
-import { RedisCheckpoints, RedisCounters, RedisRates } from './redis-tallies.js';
+import { RedisRates } from './redis-rates.js';
 import { RedisTelemetry } from './redis-telemetry.js';
 import { Server, type ServerObserver, throwIfMisconfigured, type Timeouts } from './server.js';
 
