@@ -1,7 +1,7 @@
+import { lastingBytes } from '../bytes.js';
 import { UncacheableValueError, UnreadableValueError } from './errors.js';
 import { Refusal } from './refusal.js';
 import type { TypeRegistry } from './types/type-registry.js';
-import { copyBytes } from './value/byte-reader.js';
 import { USES_BEFORE_COMPILING } from './value/compile.js';
 import { deepFreeze } from './value/freeze.js';
 import { RecipeReader } from './value/recipe-reader.js';
@@ -36,7 +36,7 @@ export class ValueCodec {
   }
 
   /**
-   * The stored form of a value, in memory of its own.
+   * The stored form of a value.
    *
    * @throws UncacheableValueError if any part could not be restored faithfully.
    */
@@ -77,7 +77,7 @@ export class ValueCodec {
    */
   copier(bytes: Buffer): () => unknown {
     const { copy, provisional } = this.plan(bytes);
-    return provisional ? this.replanWhenHot(copyBytes(bytes), copy) : copy;
+    return provisional ? this.replanWhenHot(lastingBytes(bytes), copy) : copy;
   }
 
   /**

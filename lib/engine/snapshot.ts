@@ -1,3 +1,4 @@
+import { lastingBytes } from '../bytes.js';
 import type { ResultKind } from '../codec/record.js';
 import type { ValueCodec } from '../codec/value.js';
 
@@ -21,10 +22,15 @@ export class Snapshot {
 
   /** Decodes now, in the form that callers will want, and throws if that cannot be done. */
   open(frozen: boolean, lasting: boolean): void {
-    if (lasting) this.ownPayload();
+    if (lasting) this.retain();
     if (frozen && this.kind !== 'thrown') this.share();
     else if (lasting) this.copier = this.codec.copier(this.payload);
     else this.spare = { value: this.codec.decode(this.payload) };
+  }
+
+  /** Readies it for a stay in memory. */
+  retain(): void {
+    this.payload = lastingBytes(this.payload);
   }
 
   /** Returns the value, or throws the error. */
@@ -49,12 +55,5 @@ export class Snapshot {
   private share(): { value: unknown; promise: Promise<unknown> } {
     const value = this.codec.frozen(this.payload);
     return (this.shared = { value, promise: Promise.resolve(value) });
-  }
-
-  /** A slice of a socket's chunk, or of Node's buffer pool, would keep all of that alive. */
-  private ownPayload(): void {
-    const own = Buffer.allocUnsafeSlow(this.payload.length);
-    own.set(this.payload);
-    this.payload = own;
   }
 }

@@ -1,15 +1,9 @@
+import { copyBytes } from '../../bytes.js';
 import { UnreadableValueError } from '../errors.js';
 import type { CodedType } from '../types/object-type.js';
 import { damaged, FORMAT, Header } from './format.js';
 import type { ShapeCache } from './shape-cache.js';
 import type { Shape } from './shape.js';
-
-/** A copy whose ArrayBuffer holds nothing else, unlike a slice of Node's pool. */
-export function copyBytes(bytes: Uint8Array): Buffer {
-  const copy = Buffer.allocUnsafeSlow(bytes.length);
-  copy.set(bytes);
-  return copy;
-}
 
 /** A cursor over the sections of one stored value. */
 export class ByteReader {

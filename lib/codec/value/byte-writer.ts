@@ -79,10 +79,10 @@ export class ByteWriter {
     return size;
   }
 
-  /** Joins the sections in memory of their own: a slice of Node's pool would keep the whole pool alive. */
+  /** Joins the sections. */
   finish(table: string): Buffer {
     const { body, position } = this;
-    const bytes = Buffer.allocUnsafeSlow(this.checkSize(table.length));
+    const bytes = Buffer.allocUnsafe(this.checkSize(table.length));
     const narrow = table + this.narrow;
     body[0] = FORMAT;
     body.writeUInt32LE(table.length, Header.tableLength);

@@ -1,4 +1,4 @@
-import { copyBytes } from './byte-reader.js';
+import { copyBytes } from '../../bytes.js';
 import { follow, type Recipe, type Source } from './compile.js';
 import { CYCLIC, SHARED, Tag, TAG_MASK } from './format.js';
 import { shellFor, type Shell } from './shell.js';

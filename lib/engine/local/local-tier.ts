@@ -60,6 +60,7 @@ export class LocalTier implements InvalidationListener {
     if (entry.size > this.settings.maxBytes) return;
     this.countHits();
     entry.watch.retain();
+    entry.snapshot.retain();
     entry.table.set(entry.slot, entry);
     this.bytes += entry.size;
     if (entry.expiresAt === Infinity) {

@@ -1,3 +1,4 @@
+import { lastingBytes } from '../../bytes.js';
 import type { Claim, ClaimRequest, Entries } from '../entries.js';
 import type { Keyspace, Table } from './keyspace.js';
 import type { MemoryBus } from './memory-bus.js';
@@ -72,7 +73,7 @@ export class MemoryEntries implements Entries {
 
   /** Stores a record whoever holds the lease. */
   put(entry: string, record: Buffer, lifeMs: number): void {
-    this.values.set(entry, record, lifeMs, record.length);
+    this.values.set(entry, lastingBytes(record), lifeMs, record.length);
   }
 
   /** Deletes a record and voids its lease. */

@@ -3,6 +3,8 @@ import { setImmediate } from 'node:timers';
 import type { Session } from './link.js';
 import type { Server } from './server.js';
 
+const BACKLOG_FACTOR = 4;
+
 interface Batch<Item, Reply> {
   items: Item[];
   resolvers: ((reply: Reply | Promise<never>) => void)[];
@@ -72,8 +74,13 @@ export class Batcher<Item, Reply> {
     return new Promise((resolve) => {
       const batch = this.open.get(slot) ?? this.start(slot);
       batch.resolvers.push(resolve);
-      if (batch.items.push(item) >= this.size) this.send(slot, batch);
+      if (batch.items.push(item) >= this.limit) this.send(slot, batch);
     });
+  }
+
+  /** Behind a backlog Redis has work to go on with, and larger commands cost less for each item. */
+  private get limit(): number {
+    return this.outbox.inFlight < 2 ? this.size : BACKLOG_FACTOR * this.size;
   }
 
   private start(slot: number): Batch<Item, Reply> {
