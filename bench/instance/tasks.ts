@@ -93,8 +93,8 @@ export class Tasks {
     return { ...timing, passed: (this.origin.loads - before) / timing.calls };
   }
 
-  /** Zipf keys, with every hundredth call a write. */
-  async mixed(keys: number, seed: number, load: Load): Promise<Timing & History> {
+  /** Zipf keys, with one write in `period` calls. */
+  async mixed(keys: number, period: number, seed: number, load: Load): Promise<Timing & History> {
     const [read, write] = [this.ability('read'), this.ability('write')];
     const names = keysUpTo(keys);
     // A prime length, so that the writes fall on other places of the series in each pass.
@@ -103,7 +103,7 @@ export class Tasks {
     const timing = await time(async (n) => {
       const rank = series[n % series.length] as number;
       const key = names[rank] as string;
-      if (n % 100 === 99) {
+      if (n % period === period - 1) {
         let version = 0;
         await write(key, async () => {
           version = await this.origin.update(key);
@@ -164,6 +164,12 @@ export class Tasks {
     gc();
     const { heapUsed, external } = process.memoryUsage();
     return (heapUsed + external) / 1e6;
+  }
+
+  /** Milliseconds of processor time so far, on all threads. */
+  cpu(): number {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1000;
   }
 
   /** The most megabytes that the process has had resident. */

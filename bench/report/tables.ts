@@ -7,6 +7,8 @@ export const rounded = (value: number): string =>
 const duration = (ms: number): string =>
   ms < 1 ? `${rounded(ms * 1000)} µs` : `${rounded(ms)} ms`;
 
+const microseconds = (ms: number): string => (ms * 1000).toFixed(1);
+
 const optional = (value: number | undefined, format: (value: number) => string): string =>
   value === undefined ? '' : format(value);
 
@@ -50,12 +52,15 @@ export function detailTable(results: Result[]): string {
       score(result, sample),
       optional(sample.p50, duration),
       optional(sample.p99, duration),
+      optional(sample.cpu, microseconds),
+      optional(sample.redisCpu, microseconds),
       optional(sample.commands, (commands) => commands.toFixed(2)),
       optional(sample.bytes, rounded),
       optional(sample.staleReads, String),
       optional(sample.peakMb, rounded),
     ]),
   );
-  const counts = ['Redis commands a call', 'bytes an entry', 'stale reads', 'peak growth, MB'];
-  return table(['work', 'subject', 'score', 'p50', 'p99', ...counts], lines);
+  const costs = ['CPU, µs', 'Redis CPU, µs', 'Redis commands'];
+  const counts = ['bytes an entry', 'stale reads', 'peak growth, MB'];
+  return table(['work', 'subject', 'score', 'p50', 'p99', ...costs, ...counts], lines);
 }

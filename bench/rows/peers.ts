@@ -27,6 +27,19 @@ function rowsFor(
   const memory = { shape, tier: 'memory' } as const;
   const frozen = { ...memory, frozen: true };
   const both = { shape, tier: 'both' } as const;
+  const fleet = (id: string, period: number, goal?: Row['goal']): Row => ({
+    id: `${id}/${shape}`,
+    title: `3 instances, ${100 / period}% writes, ${size}`,
+    goal,
+    ours: mixed({ ...both, subject: 'breakwater' }, period),
+    others: {
+      BentoCache: mixed({ ...both, subject: 'bentocache' }, period),
+      'BentoCache, auto-pipelining': mixed(
+        { ...both, subject: 'bentocache', autoPipelining: true },
+        period,
+      ),
+    },
+  });
   const route = (platform: 'express' | 'fastify', name: string): Row => ({
     id: `route-${platform}/${shape}`,
     title: `Cached route on ${name}, ${size}`,
@@ -68,20 +81,8 @@ function rowsFor(
     },
     route('express', 'Express'),
     route('fastify', 'Fastify'),
-    {
-      id: `mixed/${shape}`,
-      title: `3 instances, 1% writes, ${size}`,
-      goal: { atLeast: 2 },
-      ours: mixed({ ...both, subject: 'breakwater' }),
-      others: {
-        BentoCache: mixed({ ...both, subject: 'bentocache' }),
-        'BentoCache, auto-pipelining': mixed({
-          ...both,
-          subject: 'bentocache',
-          autoPipelining: true,
-        }),
-      },
-    },
+    fleet('mixed', 100, { atLeast: 2 }),
+    fleet('few-writes', 1000),
   ];
 }
 

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { keysUpTo } from '../instance/origin.js';
 import { TTL, type Setup } from '../subjects/subject.js';
 import { valuesOf, type Shape } from '../values.js';
-import { latency, type Experiment } from './trial.js';
+import { costs, latency, type Experiment } from './trial.js';
 
 /** Invalidations of a tag, or of a whole cache, that holds `entries` entries. */
 export function invalidations(setup: Setup, what: 'tag' | 'cache', entries: number): Experiment {
@@ -25,10 +25,10 @@ export function warming(setup: Setup, entries: number): Experiment {
     const instance = await trial.start(setup);
     const keys = trial.scaled(entries);
     const before = await instance.run('peakMemory');
-    const { result, commands } = await trial.observe(() => instance.run('warm', keys));
+    const observed = await trial.observe(() => instance.run('warm', keys));
     return {
-      score: result,
-      commands: commands / keys,
+      score: observed.result,
+      ...costs(observed, keys),
       peakMb: (await instance.run('peakMemory')) - before,
     };
   };

@@ -7,8 +7,8 @@ import { latency, throughput, type Experiment } from './trial.js';
 
 const KEYS = 1000;
 
-/** Three instances of 32 callers each, on Zipf keys with 1% writes and an origin of 2 ms. */
-export function mixed(setup: Setup): Experiment {
+/** Three instances of 32 callers each, on Zipf keys with an origin of 2 ms. One call in `period` writes. */
+export function mixed(setup: Setup, period: number): Experiment {
   return async (trial) => {
     const database = tempDir('origin');
     try {
@@ -21,7 +21,7 @@ export function mixed(setup: Setup): Experiment {
       const { result: runs, ...counts } = await trial.measure((seconds) =>
         Promise.all(
           instances.map((instance, seed) =>
-            instance.run('mixed', KEYS, seed, { callers: 32, seconds }),
+            instance.run('mixed', KEYS, period, seed, { callers: 32, seconds }),
           ),
         ),
       );

@@ -13,6 +13,9 @@ export interface Sample {
   p99?: number;
   /** Commands that Redis ran for each call, those inside scripts included. */
   commands?: number;
+  /** Milliseconds of processor time for each call: in the subject's processes, and in Redis. */
+  cpu?: number;
+  redisCpu?: number;
   /** Redis memory for each entry. */
   bytes?: number;
   staleReads?: number;
@@ -81,15 +84,17 @@ export class Trial {
     const [instance] = this.instances;
     if (file) await instance?.send({ task: 'startProfile' });
     await this.onEveryNode(({ admin }) => admin.config('RESETSTAT'));
+    const before = await this.cpu();
     const result = await work();
+    const after = await this.cpu();
     const stats = await this.onEveryNode(({ admin }) => admin.info('stats'));
     if (file) await instance?.send({ task: 'saveProfile', file });
-    const total = (field: string): number =>
-      sum(stats.map((text) => Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(text)?.[1])));
     return {
       result,
-      commands: total('total_commands_processed'),
-      keysFound: total('keyspace_hits'),
+      commands: total(stats, 'total_commands_processed'),
+      keysFound: total(stats, 'keyspace_hits'),
+      cpu: after.cpu - before.cpu,
+      redisCpu: after.redisCpu - before.redisCpu,
     };
   }
 
@@ -102,25 +107,44 @@ export class Trial {
     return sum(sizes.flat());
   }
 
+  private async cpu(): Promise<{ cpu: number; redisCpu: number }> {
+    const info = await this.onEveryNode(({ admin }) => admin.info('cpu'));
+    return {
+      cpu: sum(await Promise.all(this.instances.map((instance) => instance.run('cpu')))),
+      redisCpu: 1000 * (total(info, 'used_cpu_user') + total(info, 'used_cpu_sys')),
+    };
+  }
+
   private onEveryNode<T>(ask: (node: RedisServer) => Promise<T>): Promise<T[]> {
     return Promise.all((this.cluster?.nodes ?? [this.redis]).map(ask));
   }
+}
+
+/** Adds up one field of several nodes' INFO. */
+function total(infos: string[], field: string): number {
+  return sum(infos.map((text) => Number(new RegExp(`^${field}:([\\d.]+)`, 'm').exec(text)?.[1])));
 }
 
 export interface Observed<T> {
   result: T;
   commands: number;
   keysFound: number;
+  cpu: number;
+  redisCpu: number;
+}
+
+/** What each of some calls cost. */
+export function costs(
+  { commands, cpu, redisCpu }: Observed<unknown>,
+  calls: number,
+): Omit<Sample, 'score'> {
+  return { commands: commands / calls, cpu: cpu / calls, redisCpu: redisCpu / calls };
 }
 
 /** The sample of a row that is scored in calls a second. */
-export function throughput({ result, commands }: Observed<Timing>): Sample {
-  return {
-    score: result.rate,
-    p50: result.p50,
-    p99: result.p99,
-    commands: commands / result.calls,
-  };
+export function throughput(observed: Observed<Timing>): Sample {
+  const { rate, p50, p99, calls } = observed.result;
+  return { score: rate, p50, p99, ...costs(observed, calls) };
 }
 
 /** The sample of a row that is scored by its median latency. */
