@@ -32,9 +32,9 @@ function compileBuilder(prototype: object | null, names: readonly string[]): Bui
   const list = (item: (index: number) => string): string =>
     names.map((_, index) => item(index)).join();
   const construct = (field: (index: number) => string): string => {
-    const literal = `({${list((i) => `${literals[i]}:${field(i)}`)}})`;
-    if (prototype === null) return `Object.setPrototypeOf(${literal},null)`;
-    return prototype === Object.prototype ? literal : `new Instance(${list(field)})`;
+    // Once callers have held on to a literal's objects, V8 allocates all later ones in old space.
+    if (prototype !== null) return `new Instance(${list(field)})`;
+    return `Object.setPrototypeOf({${list((i) => `${literals[i]}:${field(i)}`)}},null)`;
   };
 
   const source = `'use strict';
@@ -47,7 +47,6 @@ function compileBuilder(prototype: object | null, names: readonly string[]): Bui
         return () => ${construct((i) => `typeof f${i}==='function'?f${i}():f${i}`)};
       },
     };`;
-  // Unlike `node:vm`, this stays in a test runner's sandbox, so literals get its prototypes.
   // eslint-disable-next-line @typescript-eslint/no-implied-eval
   return (new Function('prototype', source) as (prototype: object | null) => Builder)(prototype);
 }
