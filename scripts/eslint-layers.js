@@ -19,7 +19,7 @@ const LAYERS = [
   ['engine'],
   ['store'],
   ['codec'],
-  ['errors', 'bytes', 'duration', 'clock', 'message-of'],
+  ['errors', 'busy-map', 'bytes', 'duration', 'clock', 'message-of'],
 ];
 
 const LIB = path.join(import.meta.dirname, '..', 'lib');

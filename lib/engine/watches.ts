@@ -1,15 +1,17 @@
+import { BusyMap } from '../busy-map.js';
 import { ROOT_GUARD } from '../store/address.js';
 
 /** One guard, from now until its next invalidation. */
-interface Cell {
-  readonly guard: string;
-  intact: boolean;
-  holders: number;
+class Cell {
+  intact = true;
+  holders = 0;
+
+  constructor(readonly guard: string) {}
 }
 
 /** The intact cells, by guard, and how many have been broken so far. */
 interface Board {
-  readonly live: Map<string, Cell>;
+  readonly live: BusyMap<string, Cell>;
   broken: number;
 }
 
@@ -26,12 +28,17 @@ export interface InvalidationListener {
 
 /** Tells whether any of some guards has been invalidated since the watch on it began. */
 export class Watch {
-  private readonly cells: Cell[] = [];
+  private readonly cells: Cell[];
   private holders = 1;
   /** The count of broken cells at which all of these were last seen intact. */
   private intactAt = -1;
 
-  constructor(private readonly board: Board) {}
+  constructor(
+    private readonly board: Board,
+    guards: readonly string[],
+  ) {
+    this.cells = guards.map((guard) => this.hold(guard));
+  }
 
   get intact(): boolean {
     const { broken } = this.board;
@@ -42,11 +49,7 @@ export class Watch {
   }
 
   add(guard: string): void {
-    let cell = this.board.live.get(guard);
-    if (cell === undefined)
-      this.board.live.set(guard, (cell = { guard, intact: true, holders: 0 }));
-    cell.holders++;
-    this.cells.push(cell);
+    this.cells.push(this.hold(guard));
   }
 
   retain(): this {
@@ -60,6 +63,13 @@ export class Watch {
       if (--cell.holders === 0 && cell.intact) this.board.live.delete(cell.guard);
     }
   }
+
+  private hold(guard: string): Cell {
+    let cell = this.board.live.get(guard);
+    if (cell === undefined) this.board.live.set(guard, (cell = new Cell(guard)));
+    cell.holders++;
+    return cell;
+  }
 }
 
 /**
@@ -67,14 +77,12 @@ export class Watch {
  * a guard shares one cell, so a tag is invalidated in constant time.
  */
 export class Watches {
-  private readonly board: Board = { live: new Map(), broken: 0 };
+  private readonly board: Board = { live: new BusyMap(), broken: 0 };
   private readonly listeners = new Set<InvalidationListener>();
 
   /** `guards` must include the root guard. The watch is to be released. */
   watch(guards: readonly string[]): Watch {
-    const watch = new Watch(this.board);
-    for (const guard of guards) watch.add(guard);
-    return watch;
+    return new Watch(this.board, guards);
   }
 
   /** Gives the function that ends the listening. */

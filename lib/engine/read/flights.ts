@@ -1,3 +1,4 @@
+import { BusyMap } from '../../busy-map.js';
 import type { EntryRecord } from '../../codec/record.js';
 import type { Membership } from '../membership.js';
 import type { Watch } from '../watches.js';
@@ -38,7 +39,7 @@ export class Flight {
  * allowed only where a write that returned before the caller arrived cannot have been missed.
  */
 export class Flights {
-  private readonly flights = new Map<string, Flight>();
+  private readonly flights = new BusyMap<string, Flight>();
   private moment = 0;
 
   constructor(private readonly membership: Membership) {}
