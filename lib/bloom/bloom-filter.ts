@@ -47,7 +47,8 @@ export class BloomFilter implements KeyFilter {
   async excludes(id: string, watch: Watch): Promise<boolean> {
     const { stamps, store } = this.engine;
     const { cache } = this.reader;
-    const stamp = await stamps.current(cache.guards, this.lifeMs, watch);
+    const reading = stamps.current(cache.guards, this.lifeMs, watch);
+    const stamp = typeof reading === 'string' ? reading : await reading;
     const answer = stamp && (await store.filters.test(cache.id, id, stamp));
     if (answer === 'unknown' && this.timer) this.checkIn(CHECK_MS.soonest);
     return answer === 'no';

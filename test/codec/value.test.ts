@@ -5,6 +5,7 @@ import { NotFoundException } from '@nestjs/common';
 import { Exclude, instanceToPlain } from 'class-transformer';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
+import { lastingBytes } from '../../lib/bytes.js';
 import { anyText, anyValue, hits, HOT, nested, newCodec, Point, SEEDED } from './fixtures.js';
 
 /** Shows order, hidden properties and cycles, which deep equality overlooks. */
@@ -263,9 +264,10 @@ describe('isolation', () => {
     for (let call = 0; call < HOT; call++) deepStrictEqual(copy(), sample());
   });
 
-  it('encodes into memory of its own', () => {
+  it('gives bytes that can be kept without the pool around them', () => {
     const bytes = newCodec().encode(sample());
-    expect(bytes.buffer.byteLength).toBe(bytes.length);
+    const kept = lastingBytes(bytes);
+    expect([kept, kept.buffer.byteLength]).toEqual([bytes, bytes.length]);
   });
 });
 

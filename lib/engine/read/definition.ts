@@ -35,6 +35,18 @@ export interface Invocation {
   batch?: Batch;
 }
 
+/**
+ * An invocation and no more. Like `Address`, it is a class for V8's sake: after a burst of misses, a
+ * literal and the arguments that it holds would be allocated in old space, on every hit too.
+ */
+export class MethodCall implements Invocation {
+  constructor(
+    readonly self: unknown,
+    readonly args: readonly unknown[],
+    readonly method: Method,
+  ) {}
+}
+
 /** How the calls of a method map to entries, and how their results are kept. */
 export interface Definition {
   policy: Policy;
@@ -60,14 +72,16 @@ export interface Definition {
 }
 
 /** Where the entry of a call is. */
-export interface Address {
-  key: unknown;
-  scope: unknown;
-  /** Its place in memory. */
-  table: Map<unknown, LocalEntry>;
-  slot: string | number;
-  /** Its place in the store: see `directEntry`, `nearEntry` and `farEntry`. */
-  placement: 'direct' | 'near' | 'far';
+export class Address {
+  constructor(
+    readonly key: unknown,
+    readonly scope: unknown,
+    /** Its place in memory. */
+    readonly table: Map<unknown, LocalEntry>,
+    readonly slot: string | number,
+    /** Its place in the store: see `directEntry`, `nearEntry` and `farEntry`. */
+    readonly placement: 'direct' | 'near' | 'far',
+  ) {}
 }
 
 /** Gives `undefined` if the call must bypass the cache, because there is no ambient scope. */
@@ -88,7 +102,7 @@ export function addressOf(
   const { identity } = invocation;
   const universal = scope === undefined && edition === undefined && identity === undefined;
   if (plain && universal && (typeof key === 'string' || typeof key === 'number')) {
-    return { key, scope, table: cache.direct, slot: key, placement: 'direct' };
+    return new Address(key, scope, cache.direct, key, 'direct');
   }
 
   // A letter keeps the forms apart. Where the key leads the arguments it is encoded only once.
@@ -105,7 +119,7 @@ export function addressOf(
     slot = caller + form + listSignature(view, types);
   }
   const near = key !== undefined && identity === undefined && (form === 'p' || form === 'v');
-  return { key, scope, table: cache.variants, slot, placement: near ? 'near' : 'far' };
+  return new Address(key, scope, cache.variants, slot, near ? 'near' : 'far');
 }
 
 /** A gap in a batch does not tell whether the single reader would give `null`, or throw. */

@@ -98,7 +98,7 @@ export class ReadPath {
       if (!membership.trusted) await flight.board();
       if (compensation.covers(call)) return await this.sharing.unguarded(flight, 'unavailable');
       if (filter && call.guard && (await filter.excludes(call.id, watch))) {
-        return new Answer('rejected', undefined, undefined, false);
+        return new Answer('rejected', undefined, { failed: false, value: null }, false);
       }
       const found = await (isCold(call) ? records.presumeMissing(flight) : records.find(flight));
       const hit = this.serve(flight, found);

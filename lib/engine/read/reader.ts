@@ -11,6 +11,7 @@ import {
   type Definition,
   type Invocation,
   type Method,
+  MethodCall,
   understands,
 } from './definition.js';
 import { bypass } from './read-path.js';
@@ -62,7 +63,7 @@ export class Reader {
         return entry.snapshot.answer(this.frozen);
       }
     }
-    return this.value({ self, args, method });
+    return this.value(new MethodCall(self, args, method));
   }
 
   /** `call`, for an invocation. */
@@ -152,7 +153,7 @@ export class Reader {
   }
 
   private miss(invocation: Invocation, address: Address): Promise<Answer> {
-    const { acceptKey } = this.definition;
+    const { acceptKey, absent } = this.definition;
     if (acceptKey && !acceptKey(address.key, invocation)) return this.reject(invocation);
     this.definition.onRead?.(invocation, address);
     const call = this.callAt(invocation, address);
@@ -163,7 +164,7 @@ export class Reader {
       if (answer.outcome === 'store' && answer.snapshot && this.isSampled()) {
         this.engine.onSample?.(call, answer.snapshot);
       }
-      return answer.outcome === 'rejected' ? this.reject(invocation) : answer;
+      return answer.outcome === 'rejected' && absent ? this.reject(invocation) : answer;
     });
   }
 

@@ -143,7 +143,7 @@ export class RedisFilters implements Filters {
     private readonly names: Names,
   ) {
     this.run = {
-      test: runnerOf(server, TEST),
+      test: runnerOf(server, TEST, (reply) => ANSWERS[reply as number] ?? 'unknown'),
       add: runnerOf(server, ADD),
       writing: runnerOf(server, LIST_WRITING),
       holdBuild: runnerOf(server, HOLD_BUILD),
@@ -152,10 +152,9 @@ export class RedisFilters implements Filters {
     };
   }
 
-  async test(cache: string, id: string, stamp: string): Promise<FilterAnswer> {
+  test(cache: string, id: string, stamp: string): Promise<FilterAnswer> {
     const { shard, hashes } = fingerprint(id);
-    const answer = await this.run.test([this.keys(cache, shard)[0]], [hashes, stamp]);
-    return ANSWERS[answer as number] ?? 'unknown';
+    return this.run.test([this.keys(cache, shard)[0]], [hashes, stamp]);
   }
 
   async add(cache: string, id: string, writer: string, holdMs: number): Promise<boolean> {
