@@ -6,8 +6,8 @@ export const USAGE = `npm run bench -- [options] [filter...]
 A filter picks the rows whose id starts with it, such as memory-hit or redis-hit/23kb.
 
   --list        print the ids of the rows
-  --rounds N    rounds for each subject, of which the median counts (5)
-  --seconds N   length of a round, after a warm-up of half that (1)
+  --rounds N    rounds for each subject, of which the median counts (3)
+  --seconds N   length of a round, after a warm-up in proportion (1)
   --quick       one short round at a hundredth of the size: a check, not a measurement
   --ours        leave out the other subjects
   --profile     save a CPU profile of ours for each row, and print its hottest functions
@@ -43,7 +43,7 @@ export function parseOptions(): Options {
   return {
     ...values,
     filters: positionals.map((filter) => filter.toLowerCase()),
-    rounds: positive('rounds', values.rounds ?? (values.quick || values.profile ? 1 : 5)),
+    rounds: positive('rounds', values.rounds ?? (values.quick || values.profile ? 1 : 3)),
     seconds: positive('seconds', values.seconds ?? (values.quick ? 0.1 : 1)),
     scale: values.quick ? 0.01 : 1,
   };

@@ -6,6 +6,8 @@ import { quantile, sum, time } from '../timing.js';
 import { latency, throughput, type Experiment } from './trial.js';
 
 const KEYS = 1000;
+/** Until V8 has compiled the write path in every process, that takes a third of the processors. */
+const WARM_UP = 8;
 
 /** Three instances of 32 callers each, on Zipf keys with an origin of 2 ms. One call in `period` writes. */
 export function mixed(setup: Setup, period: number): Experiment {
@@ -18,12 +20,14 @@ export function mixed(setup: Setup, period: number): Experiment {
         database: database.path,
       });
       for (const instance of instances) await instance.run('fill', KEYS);
-      const { result: runs, ...counts } = await trial.measure((seconds) =>
-        Promise.all(
-          instances.map((instance, seed) =>
-            instance.run('mixed', KEYS, period, seed, { callers: 32, seconds }),
+      const { result: runs, ...counts } = await trial.measure(
+        (seconds) =>
+          Promise.all(
+            instances.map((instance, seed) =>
+              instance.run('mixed', KEYS, period, seed, { callers: 32, seconds }),
+            ),
           ),
-        ),
+        WARM_UP,
       );
       const result = {
         calls: sum(runs.map(({ calls }) => calls)),
@@ -74,7 +78,7 @@ export function writes(setup: Setup, count: number): Experiment {
     const readers = await trial.startMany(Math.max(2, trial.scaled(count - 1)), setup);
     for (const instance of [writer, ...readers]) await instance.run('fill', 100);
     return latency(
-      await trial.measure((seconds) => writer.run('writes', 100, { callers: 1, seconds })),
+      await trial.measure((seconds) => writer.run('writes', 100, { callers: 1, seconds }), WARM_UP),
     );
   };
 }

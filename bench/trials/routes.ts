@@ -9,6 +9,8 @@ import { keysFor } from './reads.js';
 import { throughput, type Experiment } from './trial.js';
 
 const CONNECTIONS = 32;
+/** Requests come more slowly than bare hits, so V8 takes longer to compile their code. */
+const WARM_UP = 3;
 
 /** Hits on a cached route, over keep-alive connections. */
 export function routeHits(setup: Setup): Experiment {
@@ -25,7 +27,10 @@ export function routeHits(setup: Setup): Experiment {
     const clients = await Promise.all(Array.from({ length: CONNECTIONS }, () => Client.open(port)));
     const get = (n: number, caller: number): Promise<void> =>
       (clients[caller] as Client).get(`/items/${n % keys}`);
-    const observed = await trial.measure((seconds) => time(get, { callers: CONNECTIONS, seconds }));
+    const observed = await trial.measure(
+      (seconds) => time(get, { callers: CONNECTIONS, seconds }),
+      WARM_UP,
+    );
     for (const client of clients) client.close();
     assert.equal(
       await instance.run('loads'),

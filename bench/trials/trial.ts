@@ -72,9 +72,9 @@ export class Trial {
     return Math.ceil(size * this.options.scale);
   }
 
-  /** Runs `work` once to warm the code up, and then for the record. */
-  async measure<T>(work: (seconds: number) => Promise<T>): Promise<Observed<T>> {
-    await work(this.options.seconds / 2);
+  /** Runs `work` to warm the code up, for `warmUp` times as long, and then for the record. */
+  async measure<T>(work: (seconds: number) => Promise<T>, warmUp = 0.5): Promise<Observed<T>> {
+    await work(this.options.seconds * warmUp);
     return this.observe(() => work(this.options.seconds));
   }
 
