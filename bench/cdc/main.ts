@@ -55,6 +55,9 @@ async function measureRates(
       `UPDATE test.items SET price = -1 WHERE id > ${from} AND id <= ${from + ROWS_PER_TRANSACTION}`,
     );
   }
+  // A cache that is dropped whole says nothing of how far the reader is, so a mark ends the backlog.
+  await other.cache.warm('mark', () => [[1, true]]);
+  await db.sql('INSERT INTO test.marks VALUES (1)');
 
   let began = performance.now();
   let seen = 0;
@@ -66,11 +69,13 @@ async function measureRates(
   const alone = (rows * 1000) / (performance.now() - began);
   await stop();
 
-  if (!(await other.cache.get('price', rows))) throw new Error('The last row was never cached');
+  if (!(await other.cache.get('price', rows)) || !(await other.cache.get('mark', 1)))
+    throw new Error('The end of the backlog was never cached');
   const reader = await start(true);
   began = performance.now();
-  while ((await other.cache.get('price', rows)) ?? reader.cdc.status().lagMs !== 0) await sleep(2);
+  while (await other.cache.get('mark', 1)) await sleep(2);
   const ours = (rows * 1000) / (performance.now() - began);
+  await until('the last row is dropped', async () => !(await other.cache.get('price', rows)));
   await reader.app.close();
   return { alone, ours };
 }
@@ -91,10 +96,14 @@ async function round(
       },
       cdc: {
         ...(reads && { source: sourceAt(db.url) }),
-        tables: { 'test.items': { name: 'price', key: (row): unknown => row.id, maxKeys } },
+        tables: {
+          'test.items': { name: 'price', key: (row): unknown => row.id, maxKeys },
+          'test.marks': { name: 'mark', key: (row): unknown => row.id },
+        },
       },
     });
   await db.fill(rows);
+  await db.sql('CREATE TABLE test.marks (id bigint PRIMARY KEY)');
   const [reader, other] = [await start(true), await start(false)];
   try {
     await until('it reads', () => reader.cdc.status().reading);
