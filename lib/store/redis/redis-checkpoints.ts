@@ -1,16 +1,8 @@
 import type { Checkpoints } from '../features.js';
 import type { Names } from './names.js';
+import { READ_FIELD } from './read-field.js';
 import { runnerOf, script } from './script.js';
 import type { Server } from './server.js';
-
-const LOAD_CHECKPOINT = script({
-  name: 'loadCheckpoint',
-  serves: 'write',
-  keys: ['checkpoint'],
-  args: [],
-  lua: `
-  return redis.call('HGET', checkpoint, 'text')`,
-});
 
 const SAVE_CHECKPOINT = script({
   name: 'saveCheckpoint',
@@ -31,11 +23,11 @@ export class RedisCheckpoints implements Checkpoints {
     server: Server,
     private readonly names: Names,
   ) {
-    this.run = { save: runnerOf(server, SAVE_CHECKPOINT), load: runnerOf(server, LOAD_CHECKPOINT) };
+    this.run = { save: runnerOf(server, SAVE_CHECKPOINT), load: runnerOf(server, READ_FIELD) };
   }
 
   async load(name: string): Promise<string | undefined> {
-    return ((await this.run.load([this.keyOf(name)], [])) as Buffer | null)?.toString();
+    return ((await this.run.load([this.keyOf(name)], ['text'])) as Buffer | null)?.toString();
   }
 
   async save(name: string, text: string, fencingToken: number): Promise<boolean> {

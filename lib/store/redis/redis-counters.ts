@@ -1,5 +1,6 @@
 import { BATCH_MEMORY_MS, type CounterBatch, type Counters } from '../features.js';
 import type { Names } from './names.js';
+import { READ_FIELD } from './read-field.js';
 import { runnerOf, script } from './script.js';
 import type { Server } from './server.js';
 
@@ -16,15 +17,6 @@ const ADD_COUNTS = script({
   end`,
 });
 
-const READ_COUNT = script({
-  name: 'readCount',
-  serves: 'write',
-  keys: ['counts'],
-  args: ['id'],
-  lua: `
-  return redis.call('HGET', counts, id)`,
-});
-
 /** The counters of the Redis store: a hash for each shard, which never expires. */
 export class RedisCounters implements Counters {
   private readonly run;
@@ -33,7 +25,7 @@ export class RedisCounters implements Counters {
     server: Server,
     private readonly names: Names,
   ) {
-    this.run = { add: runnerOf(server, ADD_COUNTS), read: runnerOf(server, READ_COUNT) };
+    this.run = { add: runnerOf(server, ADD_COUNTS), read: runnerOf(server, READ_FIELD) };
   }
 
   async add(counter: string, shard: number, batch: CounterBatch): Promise<void> {
