@@ -73,11 +73,6 @@ export class HotKeys implements InvalidationListener {
     this.stopListening = engine.watches.listen(this);
   }
 
-  /** How many keys are being kept hot. */
-  get size(): number {
-    return this.keys.size;
-  }
-
   /** Loads the `warm` keys. One that fails is reported, and tried again on schedule. */
   async start(): Promise<void> {
     if (this.reader.isBypassed()) return;
@@ -133,7 +128,7 @@ export class HotKeys implements InvalidationListener {
   }
 
   private adopt(invocation: Invocation, address: Address): HotKey | undefined {
-    if (this.size >= this.settings.maxKeys || this.stopped) return undefined;
+    if (this.keys.size >= this.settings.maxKeys || this.stopped) return undefined;
     const isPinned = (): boolean => key.active;
     const { self, args, inputs, method, identity } = invocation;
     const kept = { self, args, inputs, method, identity, isPinned };
