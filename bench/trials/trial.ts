@@ -1,3 +1,4 @@
+import { parseInfo } from '../../lib/store/redis/info.js';
 import { startCluster, type RedisCluster } from '../../test/support/servers/cluster.js';
 import { startRedis, type RedisServer } from '../../test/support/servers/redis.js';
 import { Instance } from '../instance/instance.js';
@@ -122,7 +123,7 @@ export class Trial {
 
 /** Adds up one field of several nodes' INFO. */
 function total(infos: string[], field: string): number {
-  return sum(infos.map((text) => Number(new RegExp(`^${field}:([\\d.]+)`, 'm').exec(text)?.[1])));
+  return sum(infos.map((text) => Number(parseInfo(text)[field])));
 }
 
 export interface Observed<T> {

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { describe, expect, it, vi } from 'vitest';
 import type { CachingModuleOptions } from '../../lib/nest/options/module-options.js';
-import { Fleet } from '../support/engine/index.js';
+import { Fleet, Gate } from '../support/engine/index.js';
 import { problems } from '../support/stores.js';
 
 const tenant = new AsyncLocalStorage<string>();
@@ -98,19 +98,18 @@ describe('a background refresh', () => {
     const context = new AsyncLocalStorage<{ tenant: string }>();
     const store = { tenant: 'a' };
     const { clock, instance } = await start({ scope: () => context.getStore()?.tenant });
-    let gate = Promise.resolve();
-    const load = vi.fn(() => gate.then(() => context.getStore()?.tenant));
+    const load = vi.fn(async () => context.getStore()?.tenant);
     const page = instance.cached('page', load, { ttl: '1s', staleWhileRevalidate: '1m' });
     await context.run(store, page);
     await clock.advance(2000);
-    let open!: () => void;
-    gate = new Promise((resolve) => (open = resolve));
+    const gate = new Gate();
+    load.mockImplementation(() => gate.pass().then(() => context.getStore()?.tenant));
     await context.run(store, page);
     await clock.advance(1);
     expect(load).toHaveBeenCalledTimes(2);
 
     store.tenant = 'b';
-    open();
+    await gate.open();
     await clock.advance(1);
 
     expect(await context.run({ tenant: 'a' }, page)).toBe('a');

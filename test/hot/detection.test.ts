@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { describe, expect, it, vi } from 'vitest';
 import { MemoryStore } from '../../lib/store/memory/memory-store.js';
-import { Fleet, Instance } from '../support/engine/index.js';
+import { Fleet, Gate, Instance } from '../support/engine/index.js';
 import { problems, range } from '../support/stores.js';
 
 /** A seeded stream of the ranks 1 to `keys`, each as likely as 1 / rank. */
@@ -95,7 +95,7 @@ describe('refreshing ahead', () => {
   const tenant = new AsyncLocalStorage<string>();
 
   /** A hot entry in the last fifth of its life, whose next load waits at a gate. */
-  async function aging(options: object, moduleOptions = {}) {
+  async function aging(options: object, moduleOptions = {}, error?: Error) {
     const fleet = new Fleet(moduleOptions);
     const instance = await fleet.start();
     const method = vi.fn(async (_id: number) => 'old');
@@ -103,17 +103,16 @@ describe('refreshing ahead', () => {
     const find = () => tenant.run('a', () => cached(1));
     for (let left = 100; left > 0; left--) await find();
     await fleet.clock.advance(8500);
-    let open!: (error?: Error) => void;
-    const gate = new Promise<Error | undefined>((resolve) => (open = resolve));
+    const gate = new Gate();
     method.mockImplementation(async () => {
-      const error = await gate;
+      await gate.pass();
       if (error) throw error;
       return `new for ${tenant.getStore()}`;
     });
     const first = find();
     await fleet.clock.advance(1);
     expect(method).toHaveBeenCalledTimes(2);
-    return { instance, method, find, first, open };
+    return { instance, method, find, first, gate };
   }
 
   it.each([
@@ -121,10 +120,10 @@ describe('refreshing ahead', () => {
     [{ local: false }, {}],
     [{ vary: () => 'a' }, { refreshAhead: 'background' }],
   ])('has one caller reload in its own context while the rest hit (%o, %o)', async (own, all) => {
-    const { method, find, first, open } = await aging(own, all);
+    const { method, find, first, gate } = await aging(own, all);
 
     expect(await Promise.all([find(), find()])).toEqual(['old', 'old']);
-    open();
+    await gate.open();
 
     expect([await first, await find()]).toEqual(['new for a', 'new for a']);
     expect(method).toHaveBeenCalledTimes(2);
@@ -133,9 +132,9 @@ describe('refreshing ahead', () => {
   it.each([{}, { local: false }])(
     'gives that caller the cached value if the reload fails (%o)',
     async (options) => {
-      const { instance, first, open } = await aging(options);
+      const { instance, first, gate } = await aging(options, {}, new Error('The database is down'));
 
-      open(new Error('The database is down'));
+      await gate.open();
 
       expect(await first).toBe('old');
       expect(problems(instance)).toEqual(['A refresh of "orders" failed']);
